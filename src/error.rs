@@ -1,0 +1,82 @@
+//! The one error type, alike in every language.
+
+use serde::{Deserialize, Serialize};
+
+/// What went wrong. Codes are stable; messages may be reworded.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum ErrorCode {
+    /// An option or argument has a value that cannot be used.
+    InvalidOption,
+    /// The request, or a field of it other than a message, is malformed.
+    InvalidRequest,
+    /// A message is malformed.
+    InvalidMessage,
+    /// The request, or the stored log, is in another format than the session.
+    WrongFormat,
+    /// `observe` was given something that holds no token usage.
+    InvalidUsage,
+    /// A plan or an earlier edit does not belong to this history.
+    InvalidPlan,
+    /// A transcript to replay cannot be read.
+    InvalidTranscript,
+    /// What must be sent does not fit the window, whatever is compacted.
+    WindowTooSmall,
+    /// Input is past a stated limit on size, nesting or count.
+    LimitExceeded,
+    /// The store raised an error.
+    StoreFailed,
+    /// Another writer appended to the log first, or the session was deleted.
+    Conflict,
+    /// Another live process holds the log's writer lock.
+    Locked,
+    /// A record or a page of the log cannot be read.
+    LogDamaged,
+    /// The log was written by a newer release.
+    LogTooNew,
+    /// A callback raised an error or returned something unusable.
+    CallbackFailed,
+    /// A summary that was asked for by hand could not be made.
+    SummaryFailed,
+    /// The call is not possible in the session's present state.
+    InvalidState,
+}
+
+/// An error with a stable code, the place that caused it and the remedy.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[error("{place}: {message}. {remedy}.")]
+#[non_exhaustive]
+pub struct Error {
+    /// The kind of error.
+    pub code: ErrorCode,
+    /// Where it is, such as `messages[12].content[0]`.
+    pub place: String,
+    /// What is wrong there.
+    pub message: String,
+    /// What to do about it.
+    pub remedy: String,
+}
+
+/// The result of anything that can fail with an [`Error`].
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+impl Error {
+    pub(crate) fn new(
+        code: ErrorCode,
+        place: impl Into<String>,
+        message: impl Into<String>,
+        remedy: impl Into<String>,
+    ) -> Self {
+        Self { code, place: place.into(), message: message.into(), remedy: remedy.into() }
+    }
+
+    /// Puts `outer` ahead of a place that was relative to it.
+    pub(crate) fn within(mut self, outer: &str) -> Self {
+        let dot = if self.place.is_empty() || self.place.starts_with('[') { "" } else { "." };
+        self.place = format!("{outer}{dot}{}", self.place);
+        self
+    }
+}
