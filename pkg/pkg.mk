@@ -1,0 +1,48 @@
+TESTS += test-js
+LINTS += lint-js
+DISTS += dist-js
+
+NPM_BIN := node_modules/.bin
+WASM_PROFILE := $(if $(filter dev,$(PROFILE)),dev,wasm)
+WASM_BUILT := $(or $(CARGO_TARGET_DIR),target)/wasm32-unknown-unknown/$(WASM_PROFILE:dev=debug)/ebbline_wasm.wasm
+# The module after wasm-bindgen and wasm-opt. Each profile has its own, so that switching back costs nothing.
+WASM_READY := $(WASM_BUILT:.wasm=.ready.wasm)
+
+.PHONY: js-env js wasm-built
+
+# The development tools, and the SDKs that the tests use.
+js-env: node_modules/.package-lock.json
+
+node_modules/.package-lock.json: package-lock.json | node
+	npm ci --ignore-scripts --no-audit --no-fund
+
+# Cargo knows when the module is stale. The empty recipe has make look at the file's time again.
+$(WASM_BUILT): wasm-built ;
+wasm-built: rust
+	cargo build --locked --quiet --package ebbline-wasm --target wasm32-unknown-unknown --profile $(WASM_PROFILE)
+
+$(WASM_READY): $(WASM_BUILT) bindings/build/src/glue.rs | js-env
+	cargo run --locked --quiet --profile glue --package ebbline-build --bin glue -- $< $@ $@.ts
+ifeq ($(WASM_PROFILE),wasm)
+	$(NPM_BIN)/wasm-opt -Os --strip-debug --strip-producers $@ --output $@
+endif
+
+# The package, in pkg/dist. Any file of the repository can then import "ebbline".
+js: $(WASM_READY) js-env
+	cp $(WASM_READY).ts pkg/src/driver/glue.ts
+	rm -rf pkg/dist
+	$(NPM_BIN)/tsc --project pkg
+	$(NPM_BIN)/tsc --project pkg/tsconfig.cjs.json
+	echo '{"type":"commonjs","imports":{"#platform":"./platform/commonjs.cjs"}}' >pkg/dist/cjs/package.json
+	cp $(WASM_READY) pkg/dist/ebbline.wasm
+
+test-js: js python postgres
+	node --expose-gc --test 'pkg/test/**/*.test.js'
+
+# Building runs tsc, which is strict.
+lint-js: js
+	$(NPM_BIN)/biome ci --error-on-warnings
+
+dist-js: js
+	mkdir -p dist
+	npm pack --ignore-scripts --silent --pack-destination dist

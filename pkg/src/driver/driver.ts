@@ -1,0 +1,136 @@
+import { callbackFailed, EbblineError, fromCore } from "../errors.js";
+import { coreOptions, keepMistakes } from "../options.js";
+import type { Event, Reply } from "../types.js";
+import { calledFrom, within } from "./callbacks.js";
+import { failure, type Host, type Occasion, perform } from "./effects.js";
+import { type Engine, Instance, readFrame } from "./wasm.js";
+
+/** A reply of the given kinds, with the raw text that came with it. */
+export type Answer<Kind> = Extract<Reply, { kind: Kind }> & { payload: string };
+
+/** Runs one session's commands, one call after another, and performs their effects. */
+export class Driver {
+  readonly #host: Host;
+  readonly #onRestart: () => void;
+  #instance = Instance.current();
+  #engine: Engine;
+  #queue: Promise<unknown> = Promise.resolve();
+  #events: Event[] = [];
+  #reconfigured = false;
+  #closed = false;
+  notes = "";
+
+  /** `onRestart` is told when the engine has been replaced by one that knows only the log. */
+  constructor(host: Host, onRestart: () => void) {
+    this.#host = host;
+    this.#onRestart = onRestart;
+    this.#engine = this.#open();
+  }
+
+  /** Refuses a call from one of the session's own callbacks, which would wait for itself. */
+  refuseReentry(method: string): void {
+    if (!calledFrom(this.#host)) return;
+    const remedy = "Use the session only outside its callbacks, and give `complete` a client that is not wrapped";
+    throw new EbblineError("invalid_state", method, "one of the session's own callbacks called it", remedy);
+  }
+
+  /** Runs `action` once all earlier ones have ended, then hands out its events. Only an action may call `run`. */
+  inTurn<T>(method: string, action: () => Promise<T>): Promise<T> {
+    return this.#enqueue(async () => {
+      if (this.#closed) {
+        throw new EbblineError("invalid_state", method, "the session is closed", "Open a new session with its id");
+      }
+      this.#refresh();
+      let value: T;
+      try {
+        value = await action();
+      } catch (error) {
+        this.#announce();
+        throw error;
+      }
+      const listenerError = this.#announce();
+      if (listenerError) throw listenerError;
+      return value;
+    });
+  }
+
+  /** Carries a command through to its reply. */
+  async run<Kind extends Reply["kind"]>(command: string, occasion: Occasion = {}): Promise<Answer<Kind>> {
+    occasion.signal?.throwIfAborted();
+    let frame = this.#instance.enter(() => this.#engine.start(command));
+    let failed: { cause: unknown } | undefined;
+    for (;;) {
+      const [{ effect, reply, error, events, notes }, payload] = readFrame(frame);
+      if (events) this.#events = this.#events.concat(events);
+      this.notes = notes ?? this.notes;
+      if (error) throw fromCore(error, failed);
+      if (!effect) return { ...reply, payload } as Answer<Kind>;
+      let outcome: string;
+      try {
+        outcome = await perform(effect, payload, this.#host, occasion);
+      } catch (cause) {
+        failed = { cause };
+        outcome = failure(cause);
+      }
+      occasion.signal?.throwIfAborted();
+      frame = this.#instance.enter(() => this.#engine.resume(outcome));
+    }
+  }
+
+  /** Tells the core, ahead of the next command, that the host has gained a format or a callback. */
+  reconfigure(): void {
+    this.#reconfigured = true;
+  }
+
+  /** After all earlier actions, frees the engine and runs `cleanUp`. Closing again does nothing. */
+  close(cleanUp: () => Promise<void>): Promise<void> {
+    return this.#enqueue(async () => {
+      if (this.#closed) return;
+      this.#closed = true;
+      if (!this.#instance.trapped) this.#engine.free();
+      await cleanUp();
+    });
+  }
+
+  #enqueue<T>(action: () => Promise<T>): Promise<T> {
+    const result = this.#queue.then(action);
+    const ignore = (): void => {};
+    this.#queue = result.then(ignore, ignore);
+    return result;
+  }
+
+  #open(): Engine {
+    const options = JSON.stringify(coreOptions(this.#host), keepMistakes);
+    return this.#instance.enter(({ Engine }) => new Engine(options));
+  }
+
+  #refresh(): void {
+    if (this.#instance.trapped) {
+      this.#instance = Instance.current();
+      this.#engine = this.#open();
+      this.#onRestart();
+    } else if (this.#reconfigured) {
+      const { settings, host } = coreOptions(this.#host);
+      const command = JSON.stringify({ configure: { format: settings.format, host } });
+      const [{ error }] = readFrame(this.#instance.enter(() => this.#engine.start(command)));
+      if (error) throw fromCore(error);
+    }
+    this.#reconfigured = false;
+  }
+
+  /** Hands every event to the listener, and gives the first error that it threw. */
+  #announce(): EbblineError | undefined {
+    let first: EbblineError | undefined;
+    for (const event of this.#events.splice(0)) {
+      if (event.type === "warning") console.warn(`ebbline: ${event.message}`);
+      try {
+        const result = within(this.#host, () => this.#host.onEvent?.(event));
+        // Nothing waits for a listener, and an unhandled rejection would end the process.
+        if (result instanceof Promise) result.catch((cause) => console.warn(callbackFailed("onEvent", cause)));
+      } catch (cause) {
+        first ??= callbackFailed("onEvent", cause);
+      }
+    }
+    return first;
+  }
+}

@@ -1,0 +1,85 @@
+import { describe, EbblineError } from "../errors.js";
+import type { SessionOptions } from "../options.js";
+import type { Store } from "../stores/store.js";
+import type { Effect, Job } from "../types.js";
+import { limited, throughout, within } from "./callbacks.js";
+import { serialise } from "./json.js";
+
+/** A session's options, with the defaults that the host supplies. Its identity stands for the session. */
+export type Host = SessionOptions & { store: Store; id: string };
+
+/** What one command adds to its host. */
+export interface Occasion {
+  signal?: AbortSignal | undefined;
+  /** Every message of the request that is being prepared, one a line. */
+  messages?: () => string;
+}
+
+const DONE = '{"done":{}}';
+
+/** Does what the core asks, and gives the outcome's frame. */
+export async function perform(effect: Effect, payload: string, host: Host, occasion: Occasion): Promise<string> {
+  // A cancelled call still waits for the store, or its write could land in the middle of the next call.
+  const stored = <T>(method: (store: Store) => T | PromiseLike<T>) => limited(within(host, () => method(host.store)));
+  const asked = <T>(callback: () => T | PromiseLike<T>) =>
+    throughout(host, () => limited(callback(), undefined, occasion.signal));
+  switch (effect.kind) {
+    case "read":
+      return `{"lines":{}}\n${texts(await stored((store) => store.read(effect.id, effect.after))).join("\n")}`;
+    case "append":
+      await stored((store) => store.append(effect.id, effect.expected_seq, payload.split("\n").filter(Boolean)));
+      return DONE;
+    case "put":
+      await stored((store) => store.put(effect.id, effect.key, payload));
+      return DONE;
+    case "get":
+      return textOrMissing(await stored((store) => store.get(effect.id, effect.key)));
+    case "delete":
+      await stored((store) => store.delete(effect.id));
+      return DONE;
+    case "messages":
+      return `{"lines":{}}\n${occasion.messages?.() ?? ""}`;
+    case "complete":
+      return `{"response":${await callModel(effect.job, host, occasion.signal)}}`;
+    case "restore":
+      return textOrMissing(await asked(() => host.restore?.(effect.path)));
+    case "redact": {
+      const cleaned = await asked(() => Promise.all(effect.texts.map(async (text) => host.redact?.(text))));
+      return JSON.stringify({ texts: texts(cleaned) });
+    }
+    case "tool_policy": {
+      const policyOf = host.tools as (tool: string) => unknown;
+      const policies = await asked(() =>
+        Promise.all(effect.tools.map(async (tool) => [tool, (await policyOf(tool)) ?? null])),
+      );
+      return JSON.stringify({ policies: Object.fromEntries(policies) });
+    }
+  }
+}
+
+/** Runs a job's model call, and gives the JSON of its response. */
+export async function callModel({ request, ...job }: Job, host: Host, signal?: AbortSignal): Promise<string> {
+  const call = new AbortController();
+  const response = await throughout(host, () =>
+    limited(host.complete?.(request, { ...job, signal: call.signal }), job.timeout_ms, signal, (reason) =>
+      call.abort(reason),
+    ),
+  );
+  return serialise(response, "complete", "callback_failed");
+}
+
+/** The frame for an effect that threw. */
+export function failure(thrown: unknown): string {
+  return JSON.stringify({ failed: { code: thrown instanceof EbblineError ? thrown.code : null, ...describe(thrown) } });
+}
+
+function textOrMissing(text: unknown): string {
+  return text == null ? '{"missing":{}}' : `{"text":{}}\n${texts([text])[0]}`;
+}
+
+function texts(values: unknown): string[] {
+  if (!Array.isArray(values)) throw new TypeError(`it returned ${typeof values}, not an array of strings`);
+  const wrong = values.findIndex((value) => typeof value !== "string");
+  if (wrong >= 0) throw new TypeError(`it returned ${typeof values[wrong]}, not a string`);
+  return values;
+}

@@ -1,0 +1,54 @@
+import { describe, EbblineError } from "../errors.js";
+import type { ErrorCode } from "../types.js";
+
+export type Fields = Record<string, unknown>;
+
+export function isObject(value: unknown): value is Fields {
+  return typeof value === "object" && value !== null;
+}
+
+export function bytesOf(value: unknown): Uint8Array | undefined {
+  if (ArrayBuffer.isView(value)) return new Uint8Array(value.buffer, value.byteOffset, value.byteLength);
+  return value instanceof ArrayBuffer ? new Uint8Array(value) : undefined;
+}
+
+/** What JSON would write in place of a value such as a URL or a date. Bytes stay bytes. */
+export function plain(value: unknown): unknown {
+  return isObject(value) && typeof value.toJSON === "function" && !ArrayBuffer.isView(value) ? value.toJSON() : value;
+}
+
+function base64(bytes: Uint8Array): string {
+  if (typeof Buffer !== "undefined") return Buffer.from(bytes).toString("base64");
+  return btoa(Array.from(bytes, (byte) => String.fromCharCode(byte)).join(""));
+}
+
+function bytesAsBase64(this: Fields, key: string, value: unknown): unknown {
+  // `value` has been through toJSON, which a Buffer has.
+  const bytes = typeof value === "object" && bytesOf(this[key]);
+  return bytes ? base64(bytes) : value;
+}
+
+/** One line of JSON. Looking for bytes is slow, so a caller that knows there are none says so. */
+export function serialise(
+  value: unknown,
+  place: string,
+  code: ErrorCode = "invalid_request",
+  mayHoldBytes = true,
+): string {
+  try {
+    return JSON.stringify(value, mayHoldBytes ? bytesAsBase64 : undefined) ?? "null";
+  } catch (cause) {
+    const message = `it cannot be written as JSON (${describe(cause).message.split("\n")[0]})`;
+    const tooBig = cause instanceof RangeError;
+    throw new EbblineError(tooBig ? "limit_exceeded" : code, place, message, "Pass plain JSON data", { cause });
+  }
+}
+
+/** A deep copy of parsed JSON. Unlike `structuredClone`, it shares the strings. */
+export function copyJson(value: unknown): unknown {
+  if (!isObject(value)) return value;
+  if (Array.isArray(value)) return value.map(copyJson);
+  const copy = { ...value };
+  for (const key in copy) copy[key] = copyJson(copy[key]);
+  return copy;
+}

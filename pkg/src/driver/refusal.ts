@@ -1,0 +1,20 @@
+import { describe } from "../errors.js";
+import { isObject } from "./json.js";
+
+/** The HTTP status and the text of whatever an SDK threw. SDKs keep them under different names, or in a cause. */
+export function describeRefusal(thrown: unknown): { status: number | null; message: string } {
+  let status: number | null = null;
+  const texts = isObject(thrown) ? [] : [String(thrown)];
+  const seen = new Set<unknown>();
+  for (let error = thrown; isObject(error) && !seen.has(error); error = error.cause) {
+    seen.add(error);
+    status ??= [error.status, error.statusCode].find(isHttpStatus) ?? null;
+    const details = [describe(error).message, error.code, error.responseBody];
+    texts.push(...details.filter((detail) => typeof detail === "string"));
+  }
+  return { status, message: texts.join("\n") };
+}
+
+function isHttpStatus(value: unknown): value is number {
+  return typeof value === "number" && Number.isInteger(value) && value >= 100 && value < 600;
+}

@@ -1,0 +1,67 @@
+import { platform } from "#platform";
+import { EbblineError, fromCore } from "../errors.js";
+import type { Step } from "../types.js";
+import { instantiate } from "./glue.js";
+import { serialise } from "./json.js";
+
+export interface Engine {
+  start(frame: string): string;
+  resume(frame: string): string;
+  free(): void;
+}
+
+interface Exports {
+  Engine: new (options: string) => Engine;
+  call(frame: string): string;
+}
+
+let compiled: WebAssembly.Module | undefined;
+// WebAssembly memory never shrinks, so the instance is held weakly: it goes when its last session goes.
+let shared: WeakRef<Instance> | undefined;
+
+/** An instance of the core, shared by every session until it traps. */
+export class Instance {
+  readonly #exports: Exports;
+  /** A trap unwinds nothing, so no new work may start in an instance that has had one. */
+  trapped = false;
+
+  private constructor() {
+    compiled ??= platform.compile();
+    this.#exports = instantiate(compiled) as Exports;
+  }
+
+  static current(): Instance {
+    let instance = shared?.deref();
+    if (!instance || instance.trapped) {
+      instance = new Instance();
+      shared = new WeakRef(instance);
+    }
+    return instance;
+  }
+
+  enter<T>(action: (exports: Exports) => T): T {
+    try {
+      return action(this.#exports);
+    } catch (cause) {
+      if (typeof cause === "string") throw fromCore(JSON.parse(cause));
+      this.trapped = true;
+      const message = "the engine ran out of memory or met a bug";
+      const remedy = "Try again with less input or fewer live sessions; the log is intact";
+      throw new EbblineError("limit_exceeded", "wasm", message, remedy, { cause });
+    }
+  }
+}
+
+/** The core's answer, and the raw text that follows it. */
+export function readFrame(frame: string): [Step, string] {
+  const end = frame.indexOf("\n");
+  return end < 0 ? [JSON.parse(frame), ""] : [JSON.parse(frame.slice(0, end)), frame.slice(end + 1)];
+}
+
+/** Calls one of the core's pure functions. */
+export function callCore<T>(name: string, input: object): T {
+  const frame = serialise({ [name]: input }, name);
+  const [{ reply, error }] = readFrame(Instance.current().enter((exports) => exports.call(frame)));
+  if (error) throw fromCore(error);
+  return (reply as { value: unknown }).value as T;
+}

@@ -1,0 +1,2 @@
+export * from "./index.js";
+export { FileStore } from "./stores/file.js";

@@ -1,0 +1,102 @@
+import { EbblineError } from "./errors.js";
+import type { Store } from "./stores/store.js";
+import type { Background, CacheEdit, Event, Job, Mode, OnError, Settings, ToolPolicy } from "./types.js";
+
+/** A value in a provider's own format. Its type belongs to the provider's SDK, so it fits wherever that wants it. */
+// biome-ignore lint/suspicious/noExplicitAny: `unknown` would need a cast at every call of an SDK
+export type Native = any;
+
+type Awaitable<T> = T | PromiseLike<T>;
+
+/** What `complete` is told about its job. `signal` fires once the result is no longer wanted. */
+export type RunningJob = Omit<Job, "request"> & { signal: AbortSignal };
+
+/** Calls a model, and gives its response or plain text. */
+export type Complete = (request: Native, job: RunningJob) => unknown;
+
+/** How a session is set up. Keys inside `profile`, `tiers` and `prompts` are snake_case, as in every language. */
+export interface SessionOptions extends Omit<Settings, "forgetting_price" | "tools"> {
+  /** Overrides the preset's price on forgetting: 1 is `balanced`, and more keeps more in view. */
+  forgettingPrice?: number;
+  /** What may happen to each tool's results: by name, with `*` for the others, or by a callback. */
+  tools?: Record<string, ToolPolicy> | ((tool: string) => Awaitable<ToolPolicy | null | undefined>);
+  /** Calls a model for summaries, notes and digests. Without it, only the model-free tiers act. */
+  complete?: Complete;
+  /** When background jobs run: from `observe` (`auto`), in `drain` (`manual`) or never (`off`). */
+  background?: Background;
+  /** `shadow` plans and reports, but changes no request and calls no model. */
+  mode?: Mode;
+  /** With `passthrough`, a failure of the store becomes an event and a request is still returned. */
+  onError?: OnError;
+  /** Receives events, which hold no text of the conversation. */
+  onEvent?: (event: Event) => unknown;
+  /** Where the log and the pages are kept. Default: in memory. */
+  store?: Store;
+  /** The session's name in the store. An existing log is resumed. Default: a random one. */
+  id?: string;
+  /** Cleans text before it is stored or sent. */
+  redact?: (text: string) => Awaitable<string>;
+  /** Reads a file afresh after a full compact, or gives nothing if it is gone. */
+  restore?: (path: string) => Awaitable<string | null | undefined>;
+  /** Gives a copy of the request that carries deletions in the server's cache. Turns that tier on. */
+  cacheEditEncoder?: (request: Native, edits: CacheEdit[]) => Native;
+}
+
+/** Overrides the clock: a date, or milliseconds since the Unix epoch. */
+export type Time = Date | number;
+
+export function milliseconds(now: Time = Date.now()): number {
+  const time = typeof now === "number" || now instanceof Date ? new Date(now).getTime() : Number.NaN;
+  if (!Number.isNaN(time)) return time;
+  throw new EbblineError("invalid_option", "now", "it is not a time", "Give a Date, or milliseconds since the epoch");
+}
+
+const CALLBACKS = ["complete", "onEvent", "redact", "restore", "cacheEditEncoder"] as const;
+const STORE_METHODS = ["append", "read", "put", "get", "list", "delete"] as const;
+
+/** Checks the options that the core never sees. */
+export function checkHostOptions(options: SessionOptions & { store: Store }): void {
+  const callback = CALLBACKS.find((name) => options[name] != null && typeof options[name] !== "function");
+  if (callback) {
+    throw new EbblineError("invalid_option", callback, "it is not a function", "Give a function, or leave it out");
+  }
+  const method = STORE_METHODS.find((name) => typeof options.store[name] !== "function");
+  if (method) {
+    const remedy = "Give a MemoryStore, a FileStore, a PostgresStore or an object with the same methods";
+    throw new EbblineError("invalid_option", "store", `it has no ${method} method`, remedy);
+  }
+}
+
+/** The options as the core reads them. Unknown ones are left among the settings, for the core to refuse. */
+export function coreOptions(options: SessionOptions & { id: string }) {
+  const { id, store, background, mode, onError, onEvent, tools, forgettingPrice, ...others } = options;
+  const { complete, redact, restore, cacheEditEncoder, ...settings } = others;
+  const byCallback = typeof tools === "function";
+  return {
+    id,
+    background,
+    mode,
+    on_error: onError,
+    settings: { forgetting_price: forgettingPrice, tools: byCallback ? undefined : tools, ...settings },
+    host: {
+      complete: Boolean(complete),
+      restore: Boolean(restore),
+      redact: Boolean(redact),
+      tool_policy: byCallback,
+      cache_edits: Boolean(cacheEditEncoder),
+      page_dir: typeof id === "string" ? store?.pageDir?.(id) : undefined,
+    },
+  };
+}
+
+/** For `JSON.stringify`, which would let `NaN` or a function pass for an option that was left out. */
+export function keepMistakes(_key: string, value: unknown): unknown {
+  if (typeof value === "function") return ["a function"];
+  const unwritable = typeof value === "bigint" || (typeof value === "number" && !Number.isFinite(value));
+  return unwritable ? String(value) : value;
+}
+
+// `crypto.randomUUID` is missing on pages that are served over plain HTTP.
+export function randomId(): string {
+  return Array.from(crypto.getRandomValues(new Uint8Array(16)), (byte) => byte.toString(16).padStart(2, "0")).join("");
+}

@@ -1,0 +1,291 @@
+import { within } from "./driver/callbacks.js";
+import { type Answer, Driver } from "./driver/driver.js";
+import type { Host } from "./driver/effects.js";
+import { Jobs } from "./driver/jobs.js";
+import { copyJson, type Fields, isObject, serialise } from "./driver/json.js";
+import { type Layout, layoutOf, Mirror } from "./driver/mirror.js";
+import { describeRefusal } from "./driver/refusal.js";
+import { callbackFailed, EbblineError } from "./errors.js";
+import {
+  type Complete,
+  checkHostOptions,
+  milliseconds,
+  type Native,
+  randomId,
+  type SessionOptions,
+  type Time,
+} from "./options.js";
+import { MemoryStore } from "./stores/memory.js";
+import type { CacheEdit, Format, Plan, Reply } from "./types.js";
+
+/** What `prepare` and `send` take beside the request. */
+export interface PrepareOptions {
+  /** Overrides the clock. */
+  now?: Time | undefined;
+  /** Cancels the call, which then rejects with the signal's reason. The session stays usable. */
+  signal?: AbortSignal | undefined;
+}
+
+/**
+ * One conversation: its log, and the view of it that is sent to the model.
+ *
+ * Calls that overlap run one after another, in the order in which they were made.
+ */
+export class Session {
+  readonly #host: Host;
+  readonly #driver: Driver;
+  readonly #jobs: Jobs;
+  /** The core's name for each request that was handed out; null for one that passed through. */
+  readonly #requestIds = new WeakMap<object, number | null>();
+  #layout: Layout | undefined;
+  #mirror: Mirror | undefined;
+  /** The last plan, as JSON until someone asks for it. */
+  #plan: Plan | string | undefined;
+
+  constructor(options: SessionOptions = {}) {
+    if (!isObject(options as unknown)) {
+      throw new EbblineError(
+        "invalid_option",
+        "options",
+        "it is not an object",
+        'Give one such as { format: "anthropic" }',
+      );
+    }
+    this.#host = { ...options, id: options.id ?? randomId(), store: options.store ?? new MemoryStore() };
+    checkHostOptions(this.#host);
+    this.#driver = new Driver(this.#host, () => this.#mirror?.forget());
+    this.#jobs = new Jobs(this.#host, this.#driver);
+  }
+
+  /** The session's name in its store. */
+  get id(): string {
+    return this.#host.id;
+  }
+
+  /** The last plan. */
+  get plan(): Plan | undefined {
+    if (typeof this.#plan === "string") this.#plan = JSON.parse(this.#plan) as Plan;
+    return this.#plan;
+  }
+
+  /** The notes of session memory, as of the last call; empty if there are none. */
+  get notes(): string {
+    return this.#driver.notes;
+  }
+
+  /** The recall tool's definition in the session's format, to add to the request's own tools. */
+  get tools(): Native[] {
+    return copyJson(this.#knownLayout().tools) as Native[];
+  }
+
+  /** Takes a request with the whole history, which is never modified, and gives the request to send. */
+  async prepare<Request extends object>(request: Request, { now, signal }: PrepareOptions = {}): Promise<Request> {
+    const time = milliseconds(now);
+    const body = detach(request);
+    return this.#inTurn("prepare", async () => {
+      this.#jobs.clockOverridden = now !== undefined;
+      if (!this.#host.format) await this.#learnFormat();
+      this.#mirror ??= new Mirror(this.#knownLayout());
+      const mirror = this.#mirror;
+      let answer: Answer<"request" | "untouched"> | undefined;
+      try {
+        answer = await this.#driver.run(mirror.frame(body, time), { signal, messages: () => mirror.lines(body) });
+      } finally {
+        if (answer?.kind !== "request") mirror.forget();
+      }
+      this.#plan = answer.payload || undefined;
+      const outgoing =
+        answer.kind === "request" ? this.#encode(mirror.outgoing(body, answer), answer.cache_edits) : request;
+      this.#requestIds.set(outgoing, answer.kind === "request" ? answer.id : null);
+      return outgoing as Request;
+    });
+  }
+
+  /** Records a response, or its usage. `request` is the one from `prepare` that it answers; default: the last. */
+  async observe(
+    response: unknown,
+    options: { request?: object | undefined; now?: Time | undefined } = {},
+  ): Promise<void> {
+    const request = options.request && this.#requestIds.get(options.request);
+    if (options.request && request === undefined) {
+      const remedy = "Pass the very object that prepare returned, or leave it out";
+      throw new EbblineError("invalid_option", "request", "this session did not prepare it", remedy);
+    }
+    const observe = { now: milliseconds(options.now), response: response ?? null, request };
+    const command = serialise({ observe }, "response", "invalid_usage");
+    return this.#inTurn("observe", async () => {
+      this.#jobs.clockOverridden = options.now !== undefined;
+      if ((await this.#driver.run<"observed">(command)).start_jobs) await this.#jobs.start();
+    });
+  }
+
+  /** Prepares, calls and observes. If the provider finds the request too long, it is made smaller and sent again. */
+  async send<Request extends object, Response>(
+    body: Request,
+    call: (request: Request) => Response | PromiseLike<Response>,
+    options: PrepareOptions = {},
+  ): Promise<Response> {
+    for (let attempt = 0; ; attempt++) {
+      const request = await this.prepare(body, options);
+      let response: Response;
+      try {
+        response = await call(request);
+      } catch (error) {
+        if (await this._rejected(error, attempt)) continue;
+        throw error;
+      }
+      await this.observe(response, { request, now: options.now }).catch((error) => {
+        // A response that reports no usage, such as a stream, has been paid for all the same.
+        if (!(error instanceof EbblineError && error.code === "invalid_usage")) throw error;
+      });
+      return response;
+    }
+  }
+
+  /** Runs the background jobs that are due and waits for all of them. Says whether they ended within `timeout` ms. */
+  async drain({ timeout }: { timeout?: number | undefined } = {}): Promise<boolean> {
+    if (timeout !== undefined && !(timeout >= 0)) {
+      throw new EbblineError("invalid_option", "timeout", "it is not a duration", "Give milliseconds, from 0 up");
+    }
+    await this.#inTurn("drain", () => this.#jobs.start());
+    return this.#jobs.settle(timeout);
+  }
+
+  /** Answers a call of the recall tool. The call and the result are in the session's format. */
+  async runTool(call: unknown): Promise<Native> {
+    return (await this.#command<"value">("runTool", { run_tool: { call: call ?? null } })).value;
+  }
+
+  /** Every original message of the current branch. */
+  async history(): Promise<Native[]> {
+    return JSON.parse((await this.#command<"history">("history", { history: {} })).payload);
+  }
+
+  /** Keeps a text in view, word for word, through every compaction. */
+  async pin(text: string): Promise<void> {
+    await this.#command("pin", { pin: { text } });
+  }
+
+  /** Takes a pin back, and says whether there was one. */
+  async unpin(text: string): Promise<boolean> {
+    return (await this.#command<"changed">("unpin", { unpin: { text } })).changed;
+  }
+
+  /** Takes the last compaction back if the window allows, and says whether it did. */
+  async undo(): Promise<boolean> {
+    return (await this.#command<"changed">("undo", { undo: {} })).changed;
+  }
+
+  /** Summarises the history as it was last prepared. With `preview`, the view stays as it is. */
+  async compact(options: { focus?: string; preview?: boolean; now?: Time } = {}): Promise<Plan> {
+    const compact = { ...options, now: milliseconds(options.now) };
+    const plan: Plan = JSON.parse((await this.#command<"plan">("compact", { compact })).payload);
+    if (!options.preview) this.#plan = plan;
+    return plan;
+  }
+
+  /** Starts an independent session from here, with the same options. It shares the stored pages. */
+  async fork(id: string = randomId()): Promise<Session> {
+    await this.#command("fork", { fork: { id } });
+    return new Session({ ...this.#host, id });
+  }
+
+  /** Starts a subagent's session with the same options. Its history is one message: the task. */
+  async spawn(task: string): Promise<Session> {
+    const id = randomId();
+    await this.#command("spawn", { spawn: { id, task } });
+    return new Session({ ...this.#host, id });
+  }
+
+  /** Ends a subagent with its last response or plain text, and gives its closing summary for the parent. */
+  async finish(response: unknown): Promise<string> {
+    return (await this.#command<"text">("finish", { finish: { response: response ?? null } })).text;
+  }
+
+  /** Removes the log, pages and notes of this session, its forks and its subagents. */
+  async delete(): Promise<void> {
+    await this.#inTurn("delete", () => {
+      this.#jobs.cancel();
+      this.#mirror?.forget();
+      return this.#driver.run('{"delete":{}}');
+    });
+  }
+
+  /** Gives up on background jobs and frees memory at once. Optional: a session that is dropped frees itself. */
+  async close(): Promise<void> {
+    this.#driver.refuseReentry("close");
+    await this.#driver.close(async () => {
+      this.#jobs.cancel();
+      this.#mirror = undefined;
+      await this.#host.store.release?.(this.id);
+    });
+  }
+
+  /** @internal Takes an integration's format, and its `complete` unless the session has one. */
+  _adopt(format: Format, complete?: Complete): void {
+    const host = this.#host;
+    if (host.format && host.format !== format) {
+      const message = `the session is in the ${host.format} format, and this client speaks ${format}`;
+      throw new EbblineError("wrong_format", "format", message, "Use one session for each format");
+    }
+    if (!host.format || (complete && !host.complete)) this.#driver.reconfigure();
+    host.format = format;
+    if (complete) host.complete ??= complete;
+  }
+
+  /** @internal Answers the recall tool's bare arguments. */
+  async _recall(input: unknown): Promise<string> {
+    return (await this.#command<"text">("recall", { recall: { arguments: input ?? null } })).text;
+  }
+
+  /** @internal Reports what a provider threw, and says whether to prepare and send the request again. */
+  async _rejected(error: unknown, attempt: number): Promise<boolean> {
+    return (await this.#command<"retry">("send", { rejected: { ...describeRefusal(error), attempt } })).retry;
+  }
+
+  #inTurn<T>(method: string, action: () => Promise<T>): Promise<T> {
+    this.#driver.refuseReentry(method);
+    return this.#driver.inTurn(method, action);
+  }
+
+  #command<Kind extends Reply["kind"]>(method: string, command: object): Promise<Answer<Kind>> {
+    const frame = serialise(command, method, "invalid_option");
+    return this.#inTurn(method, () => this.#driver.run<Kind>(frame));
+  }
+
+  async #learnFormat(): Promise<void> {
+    const { format } = await this.#driver.run<"status">('{"status":{}}');
+    if (format) this.#host.format ??= format;
+  }
+
+  #knownLayout(): Layout {
+    if (!this.#host.format) {
+      const remedy = 'Give the session a format such as "anthropic", or use it through an integration';
+      throw new EbblineError("invalid_option", "format", "the session has no format", remedy);
+    }
+    this.#layout ??= layoutOf(this.#host.format);
+    return this.#layout;
+  }
+
+  #encode(request: Fields, edits: CacheEdit[]): object {
+    if (edits.length === 0) return request;
+    try {
+      const encoded: unknown = within(this.#host, () => this.#host.cacheEditEncoder?.(request, edits));
+      if (!isObject(encoded) || encoded instanceof Promise) throw new TypeError("it did not return a request");
+      return encoded;
+    } catch (cause) {
+      throw callbackFailed("cacheEditEncoder", cause);
+    }
+  }
+}
+
+/** A copy of the request and its lists, so that the caller may add to them while the call waits for its turn. */
+function detach(request: unknown): Fields {
+  if (!isObject(request) || Array.isArray(request)) {
+    const remedy = "Pass the whole request body, with the history in it";
+    throw new EbblineError("invalid_request", "request", "it is not an object", remedy);
+  }
+  const copy = { ...request };
+  for (const [field, value] of Object.entries(copy)) if (Array.isArray(value)) copy[field] = value.slice();
+  return copy;
+}

@@ -1,0 +1,126 @@
+import { randomUUID } from "node:crypto";
+import { mkdir, open, readdir, readFile, rename, rm, stat } from "node:fs/promises";
+import { dirname, join, resolve } from "node:path";
+import { fileURLToPath } from "node:url";
+import { EbblineError } from "../errors.js";
+import { hasCode, ifMissing, PRIVATE_FILE, PRIVATE_FOLDER, syncFolder } from "./fs.js";
+import { withLock } from "./lock.js";
+import { LogFile } from "./log-file.js";
+import { noLog, type Store, staleAppend } from "./store.js";
+
+const LOG = "log.jsonl";
+const MAX_FOLDER_NAME = 200;
+/** Sessions are often dropped without `close`, so only this many logs' positions are remembered. */
+const MAX_OPEN_LOGS = 10_000;
+
+/** Keeps each session in a folder under `root`: its log as JSON Lines, and its pages as plain text files. */
+export class FileStore implements Store {
+  readonly #root: string;
+  readonly #logs = new Map<string, LogFile>();
+
+  constructor(root: string | URL) {
+    if (!root || (typeof root !== "string" && !(root instanceof URL))) {
+      throw new EbblineError("invalid_option", "root", "it is not a path", 'Give a folder such as ".ebbline"');
+    }
+    this.#root = resolve(typeof root === "string" ? root : fileURLToPath(root));
+  }
+
+  async append(id: string, expectedSeq: number, records: string[]): Promise<void> {
+    const folder = this.#folder(id);
+    if (expectedSeq === 0) await mkdir(folder, { recursive: true, mode: PRIVATE_FOLDER });
+    const append = () => this.#log(id).append(expectedSeq, records);
+    if (!(await withLock(join(folder, "lock"), append).catch(ifMissing))) throw staleAppend(id, expectedSeq);
+    if (expectedSeq === 0) await Promise.all([syncFolder(folder), syncFolder(this.#root)]);
+  }
+
+  async read(id: string, after: number): Promise<string[]> {
+    return this.#log(id).read(after);
+  }
+
+  async put(id: string, key: string, text: string): Promise<void> {
+    const path = this.#page(id, key);
+    // Outside the pages' folder, where an agent's search would meet it.
+    const draft = join(this.#folder(id), `${randomUUID()}.tmp`);
+    try {
+      await stat(join(this.#folder(id), LOG));
+      await mkdir(dirname(path), { mode: PRIVATE_FOLDER }).catch((error) => {
+        if (!hasCode(error, "EEXIST")) throw error;
+      });
+      const file = await open(draft, "wx", PRIVATE_FILE);
+      try {
+        await file.writeFile(text);
+        await file.datasync();
+      } finally {
+        await file.close();
+      }
+      await rename(draft, path);
+      await syncFolder(dirname(path));
+    } catch (error) {
+      await rm(draft, { force: true });
+      throw hasCode(error, "ENOENT") ? noLog(id) : error;
+    }
+  }
+
+  async get(id: string, key: string): Promise<string | null> {
+    return (await readFile(this.#page(id, key), "utf8").catch(ifMissing)) ?? null;
+  }
+
+  async list(): Promise<string[]> {
+    const ids: string[] = [];
+    for (const entry of (await readdir(this.#root, { withFileTypes: true }).catch(ifMissing)) ?? []) {
+      const id = entry.isFile() ? undefined : idOf(entry.name);
+      if (id && (await stat(join(this.#root, entry.name, LOG)).catch(ifMissing))) ids.push(id);
+    }
+    return ids.sort();
+  }
+
+  async delete(id: string): Promise<void> {
+    this.release(id);
+    // The log goes first, so that a write that races with this is refused.
+    await rm(join(this.#folder(id), LOG), { force: true });
+    await rm(this.#folder(id), { recursive: true, force: true, maxRetries: 3 });
+  }
+
+  pageDir(id: string): string {
+    return join(this.#folder(id), "pages");
+  }
+
+  release(id: string): void {
+    this.#logs.delete(id);
+  }
+
+  #log(id: string): LogFile {
+    const log = this.#logs.get(id) ?? new LogFile(join(this.#folder(id), LOG));
+    this.#logs.delete(id);
+    this.#logs.set(id, log);
+    if (this.#logs.size > MAX_OPEN_LOGS) this.release(this.#logs.keys().next().value as string);
+    return log;
+  }
+
+  #folder(id: string): string {
+    const name = folderName(id);
+    if (name && name.length <= MAX_FOLDER_NAME) return join(this.#root, name);
+    const message = name ? `it makes a folder name of ${name.length} bytes` : "it is empty";
+    throw new EbblineError("invalid_option", "id", message, `Give an id whose name has 1 to ${MAX_FOLDER_NAME} bytes`);
+  }
+
+  #page(id: string, key: string): string {
+    if (/^\w[\w.-]*$/.test(key)) return join(this.pageDir(id), key);
+    throw new EbblineError("invalid_option", "key", "it is not a plain file name", "Use letters, digits, _, - and .");
+  }
+}
+
+/** Escaping capitals too keeps ids apart where file names ignore case. */
+function folderName(id: string): string {
+  return id.replace(/[^a-z0-9_-]+/g, (text) => Buffer.from(text).toString("hex").toUpperCase().replace(/../g, "%$&"));
+}
+
+/** The id that a folder stands for, unless something else made the folder. */
+function idOf(name: string): string | undefined {
+  try {
+    const id = decodeURIComponent(name);
+    return folderName(id) === name ? id : undefined;
+  } catch {
+    return undefined;
+  }
+}

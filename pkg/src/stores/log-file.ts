@@ -1,0 +1,113 @@
+import { isUtf8 } from "node:buffer";
+import type { BigIntStats } from "node:fs";
+import { type FileHandle, open, stat } from "node:fs/promises";
+import { EbblineError } from "../errors.js";
+import { ifMissing, PRIVATE_FILE } from "./fs.js";
+
+const NEWLINE = 0x0a;
+const LANDMARK_BYTES = 256;
+
+/** How far a log has been read. */
+interface Position {
+  records: number;
+  /** The offset after the last complete line. */
+  bytes: number;
+  /** The bytes just ahead of that offset. If they have changed, the file was replaced and not just added to. */
+  landmark: Buffer;
+  /** The file's identity, size and time then. */
+  version: string;
+}
+
+const START: Position = { records: 0, bytes: 0, landmark: Buffer.alloc(0), version: "" };
+
+function versionOf({ ino, size, mtimeNs }: BigIntStats): string {
+  return `${ino} ${size} ${mtimeNs}`;
+}
+
+/** One JSON Lines file, read from where the last reading ended. A last line with no newline is torn, and no record. */
+export class LogFile {
+  readonly #path: string;
+  #position = START;
+
+  constructor(path: string) {
+    this.#path = path;
+  }
+
+  async read(after: number): Promise<string[]> {
+    const from = after >= this.#position.records ? this.#position : START;
+    const stats = await stat(this.#path, { bigint: true }).catch(ifMissing);
+    if (!stats || versionOf(stats) === from.version) return [];
+    const file = await open(this.#path, "r").catch(ifMissing);
+    if (!file) return [];
+    const { records, end } = await this.#scan(file, from).finally(() => file.close());
+    this.#position = end;
+    return records.slice(after - (end.records - records.length));
+  }
+
+  /** Appends durably if the log holds `expected` records, and says whether it did. The caller holds the lock. */
+  async append(expected: number, records: string[]): Promise<boolean> {
+    const file = await open(this.#path, expected === 0 ? "a+" : "r+", PRIVATE_FILE);
+    try {
+      const { end, torn } = await this.#scan(file, this.#position);
+      if (end.records !== expected) return false;
+      const data = Buffer.from(records.map((record) => `${record}\n`).join(""));
+      if (torn) await file.truncate(end.bytes);
+      try {
+        for (let done = 0; done < data.length; ) {
+          done += (await file.write(data, done, data.length - done, end.bytes + done)).bytesWritten;
+        }
+        await file.datasync();
+      } catch (error) {
+        await file.truncate(end.bytes);
+        throw error;
+      }
+      this.#position = advance(end, data, records.length, await file.stat({ bigint: true }));
+      return true;
+    } finally {
+      await file.close();
+    }
+  }
+
+  async #scan(file: FileHandle, from: Position): Promise<{ records: string[]; end: Position; torn: boolean }> {
+    const stats = await file.stat({ bigint: true });
+    const known = from.landmark.length;
+    const data = await readFrom(file, from.bytes - known, Number(stats.size));
+    if (!data.subarray(0, known).equals(from.landmark)) return this.#scan(file, START);
+    const complete = data.subarray(known, data.lastIndexOf(NEWLINE) + 1);
+    const records: string[] = [];
+    for (let start = 0; start < complete.length; ) {
+      const end = complete.indexOf(NEWLINE, start);
+      const line = complete.subarray(start, end);
+      if (!isUtf8(line)) {
+        const place = `${this.#path}:${from.records + records.length + 1}`;
+        const remedy = "Keep a copy of the file, then cut it off ahead of that line";
+        throw new EbblineError("log_damaged", place, "the line is not UTF-8", remedy);
+      }
+      // Trimming drops a byte order mark and a carriage return, which an editor may have added.
+      const record = line.toString().trim();
+      if (record) records.push(record);
+      start = end + 1;
+    }
+    return {
+      records,
+      end: advance(from, complete, records.length, stats),
+      torn: known + complete.length < data.length,
+    };
+  }
+}
+
+function advance(from: Position, lines: Buffer, records: number, stats: BigIntStats): Position {
+  const landmark = lines.length > 0 ? Buffer.from(lines.subarray(-LANDMARK_BYTES)) : from.landmark;
+  return { records: from.records + records, bytes: from.bytes + lines.length, landmark, version: versionOf(stats) };
+}
+
+async function readFrom(file: FileHandle, start: number, end: number): Promise<Buffer> {
+  const data = Buffer.allocUnsafe(Math.max(0, end - start));
+  let done = 0;
+  while (done < data.length) {
+    const { bytesRead } = await file.read(data, done, data.length - done, start + done);
+    if (bytesRead === 0) break;
+    done += bytesRead;
+  }
+  return data.subarray(0, done);
+}
