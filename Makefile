@@ -16,7 +16,7 @@ LINTS := lint-rust
 DISTS :=
 
 include python/python.mk
-include $(wildcard pkg/*.mk examples/*.mk examples/*/*.mk tests/*.mk tests/*/*.mk)
+include $(wildcard bindings/*/*.mk pkg/*.mk examples/*.mk examples/*/*.mk tests/*.mk tests/*/*.mk)
 
 .PHONY: test lint dist clean toolchain rust node postgres chromium $(TESTS) $(LINTS) $(DISTS)
 

@@ -1,0 +1,155 @@
+"""What `Session` and `AsyncSession` share: their options, and all that needs no waiting."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import Any, ClassVar, TypeVar
+
+from . import _wire
+from ._driver import Driver, session_id
+from ._errors import EbblineError
+from ._host import Callbacks, Complete, Host, Request
+from ._json import copy
+from ._runtime import Tasks, Threads
+from ._stores import AsyncStore, MemoryStore, Store
+from .types import (
+    Background,
+    Breakpoints,
+    CacheEdit,
+    Event,
+    Format,
+    Mode,
+    OnError,
+    Plan,
+    Preset,
+    ProfileOverrides,
+    Prompts,
+    Tiers,
+    ToolPolicy,
+)
+
+Client = TypeVar("Client")
+Self = TypeVar("Self", bound="BaseSession")
+
+
+class BaseSession:
+    _runtime: ClassVar[type[Threads | Tasks]]
+
+    def __init__(
+        self,
+        *,
+        format: Format | None = None,
+        window: int | None = None,
+        reserve: int | None = None,
+        complete: Complete | None = None,
+        preset: Preset = "balanced",
+        forgetting_price: float | None = None,
+        profile: ProfileOverrides | None = None,
+        tools: Mapping[str, ToolPolicy] | Callable[[str], Any] | None = None,
+        tiers: Tiers | None = None,
+        breakpoints: Breakpoints = "auto",
+        instructions: str | None = None,
+        prompts: Prompts | None = None,
+        background: Background = "auto",
+        mode: Mode = "on",
+        on_error: OnError = "raise",
+        on_event: Callable[[Event], Any] | None = None,
+        store: Store | AsyncStore | None = None,
+        id: str | None = None,
+        redact: Callable[[str], Any] | None = None,
+        restore: Callable[[str], Any] | None = None,
+        cache_edit_encoder: Callable[[Request, list[CacheEdit]], Any] | None = None,
+    ) -> None:
+        """Opens a session. If `store` holds a log named `id`, the session continues it.
+
+        Args:
+            format: The wire format of requests. An integration or an existing log supplies it otherwise.
+            window: The context window in tokens. Default: that of the request's model.
+            reserve: Tokens of the window kept free for the reply. Default: the request's output limit.
+            complete: `(request, job)` calls the model, and returns its response or plain text.
+            preset: How cost is weighed against forgetting.
+            forgetting_price: Overrides the preset's price on forgetting. 1 is `balanced`.
+            profile: Corrections to what is known about the model.
+            tools: What may happen to each tool's results: a map from names, or a function of a name.
+            tiers: Switches and tuning for each tier.
+            breakpoints: Who places cache markers.
+            instructions: Project instructions, such as an AGENTS.md.
+            prompts: Replacements for the prompts of model jobs.
+            background: Whether jobs start in `observe`, run in `drain`, or are off.
+            mode: Whether plans are carried out, only reported (`shadow`), or not made.
+            on_error: What a failure of the store does to `prepare` and `observe`.
+            on_event: Gets every event. None of them holds text of the conversation.
+            store: Where the log and the pages are kept. Default: in memory.
+            id: The session's name in the store. Default: a random one.
+            redact: Cleans a text before it is stored or sent.
+            restore: Reads a file afresh after a full compact, and returns None if it is gone.
+            cache_edit_encoder: `(request, edits)` returns the request with the deletions in a server's wire shape.
+        """
+        settings = {
+            "format": format,
+            "window": window,
+            "reserve": reserve,
+            "preset": preset,
+            "forgetting_price": forgetting_price,
+            "profile": profile,
+            "tools": None if callable(tools) else tools,
+            "tiers": tiers,
+            "breakpoints": breakpoints,
+            "instructions": instructions,
+            "prompts": prompts,
+        }
+        given = {name: copy(value) for name, value in settings.items() if value is not None}
+        options = {"settings": given, "background": background, "mode": mode, "on_error": on_error}
+        policy = tools if callable(tools) else None
+        callbacks = Callbacks(complete, policy, redact, restore, cache_edit_encoder, on_event)
+        host = Host(self._runtime(), MemoryStore() if store is None else store, callbacks)
+        self._driver = Driver(session_id(id), host, options)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}(id={self.id!r}, format={self._driver.format!r})"
+
+    @property
+    def id(self) -> str:
+        """The session's name in the store."""
+        return self._driver.id
+
+    @property
+    def plan(self) -> Plan | None:
+        """The last plan."""
+        return self._driver.plan
+
+    @property
+    def notes(self) -> str:
+        """The notes that session memory keeps, as Markdown; empty if there are none."""
+        self._read_log_once()
+        return self._driver.channel.notes
+
+    @property
+    def tools(self) -> list[Any]:
+        """The recall tool's definition, to add to a request's tools. `run_tool` answers its calls."""
+        if self._driver.format is None:
+            self._read_log_once()
+        if self._driver.format is None:
+            raise EbblineError(
+                "invalid_option", "format", "the session has none yet", "Give one, or wrap a client first"
+            )
+        return list(copy(_wire.layout(self._driver.format)["tools"]))
+
+    def wrap(self, client: Client) -> Client:
+        """Returns a stand-in for an SDK's client, whose model calls go through this session."""
+        from .integrations import wrap
+
+        wrapped: Client = wrap(self, client)
+        return wrapped
+
+    def _adopt(self, format: Format, complete: Complete | None) -> None:
+        """Takes an integration's format and its way of calling the model. The user's own `complete` wins."""
+        self._driver.adopt(format, complete)
+
+    def _read_log_once(self) -> None:
+        """A property cannot wait, so only `Session` does this."""
+
+    def _around(self: Self, driver: Driver) -> Self:
+        session = object.__new__(type(self))
+        session._driver = driver
+        return session

@@ -1,0 +1,188 @@
+"""What `Session` and `AsyncSession` do, written once. It carries data to the core and back, and decides nothing."""
+
+from __future__ import annotations
+
+import json
+import uuid
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from . import _wire
+from ._channel import Channel
+from ._errors import EbblineError, callback_failed
+from ._host import Complete, Host, Request
+from ._jobs import Jobs
+from ._json import copy, dumps
+from ._mirror import Mirror, lines
+from ._protocol import Layout, Outgoing
+from ._view import Prepared, View
+from ._wire import Time
+from .types import Format, Plan
+
+# With no format, the core is still asked: it has the error for that, and in mode "off" it needs none.
+_NO_LAYOUT: Layout = {"history": "", "head": [], "tools": []}
+
+
+def session_id(given: str | None) -> str:
+    if given is not None and not (isinstance(given, str) and given):
+        raise EbblineError("invalid_option", "id", f"{given!r} is not an id", "Give a string that is not empty")
+    return given or uuid.uuid4().hex
+
+
+class Driver:
+    def __init__(self, id: str, host: Host, options: dict[str, Any]) -> None:
+        self.id = id
+        self.channel = Channel(host, {**options, "id": id, "host": host.abilities(id)})
+        self.jobs = Jobs(self.channel)
+        self.format: Format | None = options["settings"].get("format")
+        self._host = host
+        self._options = options
+        self._own_complete = host.callbacks.complete
+        self._mirror = Mirror()
+        self._view = View()
+        self._has_passed_through = False
+        self._plan: str | None = None
+
+    @property
+    def plan(self) -> Plan | None:
+        """Few plans are ever looked at, so they are parsed only then."""
+        return json.loads(self._plan) if self._plan else None
+
+    def adopt(self, format: Format, complete: Complete | None) -> None:
+        self.channel.check_usable()
+        if self.format not in (None, format):
+            message = f"the session is in the {self.format} format, not {format}"
+            raise EbblineError("wrong_format", "format", message, "Use a session of its own for each format")
+        callbacks = self._host.callbacks
+        self._host.callbacks = replace(callbacks, complete=self._own_complete or complete or callbacks.complete)
+        self.format = format
+        self.channel.configure(format=format, host=self._host.abilities(self.id))
+
+    async def read_log(self) -> None:
+        status = await self.channel.ask("status")
+        self.format = self.format or status.get("format")
+
+    async def prepare(self, request: Mapping[str, Any], now: Time | None) -> Request:
+        if not isinstance(request, Mapping):
+            message = f"it is of type {type(request).__name__}"
+            raise EbblineError("invalid_request", "request", message, "Pass the request's body as a dict")
+        if self.format is None and self._options["mode"] != "off":
+            await self.read_log()
+        layout = _wire.layout(self.format) if self.format else _NO_LAYOUT
+        field = layout["history"]
+        head = {name: request[name] for name in layout["head"] if name in request}
+        history = None
+        if isinstance(request.get(field), list | tuple):
+            history = list(request[field])
+            head.pop(field, None)
+        elif field in request:
+            head[field] = request[field]
+
+        async with self.channel.turn():
+            # The mirror is put back only once the core has taken the request in.
+            mirror, self._mirror = self._mirror, Mirror()
+            kept, head_json, rest = mirror.update(head, history or [], field)
+            frame = f'{{"prepare":{{"now":{self._clock(now)},"kept":{kept},"head":{head_json}}}}}\n{rest}'
+            reply, plan = await self.channel.run(frame, lambda: lines(history or [], field))
+            self._plan = plan or None
+            if reply["kind"] == "untouched":
+                self._has_passed_through = True
+                return request if isinstance(request, dict) else dict(request)
+            prepared = self._view.render(request, field, history, reply)
+            self._mirror = mirror
+            return await self._with_cache_edits(prepared, reply)
+
+    async def observe(self, response: Any, request: Mapping[str, Any] | None, now: Time | None) -> None:
+        number = request.number if isinstance(request, Prepared) else None
+        if number is None and request is not None and not self._has_passed_through:
+            remedy = "Pass the very object that prepare returned, or leave it out"
+            raise EbblineError("invalid_option", "request", "this session did not prepare it", remedy)
+        async with self.channel.turn():
+            command = {"observe": {"now": self._clock(now), "response": response, "request": number}}
+            reply, _ = await self.channel.run(dumps(command, "invalid_usage", "response", lenient=True))
+        if reply["start_jobs"]:
+            await self.jobs.start()
+
+    async def send(self, body: Mapping[str, Any], call: Callable[[Request], Any], now: Time | None) -> Any:
+        attempt = 0
+        while True:
+            request = await self.prepare(body, now)
+            try:
+                response = await self._host.runtime.call(call, request)
+            except Exception as error:
+                if not await self.rejected(error, attempt):
+                    raise
+                attempt += 1
+                continue
+            try:
+                await self.observe(response, request, now)
+            except EbblineError as error:
+                if error.code != "invalid_usage":  # a response with no usage, such as a stream, is still paid for
+                    raise
+            return response
+
+    async def rejected(self, error: BaseException, attempt: int) -> bool:
+        statuses = (getattr(error, name, None) for name in ("status_code", "status", "code"))
+        status = next((status for status in statuses if isinstance(status, int) and 100 <= status < 600), None)
+        message = f"{error} {getattr(error, 'body', None) or ''}"
+        return bool((await self.channel.ask("rejected", status=status, message=message, attempt=attempt))["retry"])
+
+    async def history(self) -> list[Any]:
+        async with self.channel.turn():
+            _, payload = await self.channel.run('{"history":{}}')
+        messages: list[Any] = json.loads(payload)
+        return messages
+
+    async def compact(self, focus: str | None, preview: bool, now: Time | None) -> Plan:
+        async with self.channel.turn():
+            command = {"compact": {"now": _wire.millis(now), "focus": focus, "preview": preview}}
+            _, payload = await self.channel.run(dumps(command, place="compact"))
+            if not preview:
+                self._plan = payload
+        plan: Plan = json.loads(payload)
+        return plan
+
+    async def relative(self, command: str, id: str | None, **arguments: Any) -> Driver:
+        """Has the core start another session's log, and opens that with this session's options."""
+        host = replace(self._host, runtime=type(self._host.runtime)())
+        options = {**self._options, "settings": {**self._options["settings"], "format": self.format}}
+        driver = Driver(session_id(id), host, options)
+        driver._own_complete = self._own_complete
+        await self.channel.ask(command, id=driver.id, **arguments)
+        await driver.read_log()
+        return driver
+
+    async def finish(self, response: Any) -> str:
+        async with self.channel.turn():
+            reply, _ = await self.channel.run(dumps({"finish": {"response": response}}, place="response", lenient=True))
+        return str(reply["text"])
+
+    async def delete(self) -> None:
+        await self.channel.ask("delete")
+        await self.close()
+
+    async def close(self) -> None:
+        if self.channel.closed:
+            return
+        async with self.channel.turn():
+            self.channel.closed = True
+            self._host.runtime.cancel()
+            self._mirror, self._view = Mirror(), View()
+            if hasattr(self._host.store, "release"):
+                await self._host.use_store("release", self.id)
+
+    def _clock(self, now: Time | None) -> int:
+        self.jobs.clock_overridden = now is not None
+        return _wire.millis(now)
+
+    async def _with_cache_edits(self, prepared: Prepared, outgoing: Outgoing) -> Prepared:
+        encoder = self._host.callbacks.cache_edit_encoder
+        if encoder is None or not outgoing["cache_edits"]:
+            return prepared
+        try:
+            encoded = Prepared(await self._host.runtime.call(encoder, copy(prepared), outgoing["cache_edits"]))
+        except Exception as error:
+            raise callback_failed("cache_edit_encoder", error) from error
+        encoded.number = prepared.number
+        return encoded

@@ -1,0 +1,646 @@
+"""Generated from the Rust types by `make types`. Do not edit."""
+
+from __future__ import annotations
+
+from typing import Any, Literal, TypeAlias, TypedDict
+
+from . import types
+
+__all__ = [
+    "Abilities",
+    "ConfigureCommandConfigure",
+    "ConfigureCommand",
+    "StatusCommand",
+    "PrepareCommand",
+    "ObserveCommandObserve",
+    "ObserveCommand",
+    "RejectedCommandRejected",
+    "RejectedCommand",
+    "TakeJobsCommandTakeJobs",
+    "TakeJobsCommand",
+    "FinishJobCommandFinishJob",
+    "FinishJobCommand",
+    "RunToolCommandRunTool",
+    "RunToolCommand",
+    "RecallCommandRecall",
+    "RecallCommand",
+    "HistoryCommand",
+    "PinCommandPin",
+    "PinCommand",
+    "UnpinCommandUnpin",
+    "UnpinCommand",
+    "UndoCommand",
+    "CompactCommandCompact",
+    "CompactCommand",
+    "ForkCommandFork",
+    "ForkCommand",
+    "SpawnCommandSpawn",
+    "SpawnCommand",
+    "FinishCommandFinish",
+    "FinishCommand",
+    "DeleteCommand",
+    "Command",
+    "ReadEffect",
+    "AppendEffect",
+    "PutEffect",
+    "GetEffect",
+    "DeleteEffect",
+    "MessagesEffect",
+    "CompleteEffect",
+    "RestoreEffect",
+    "RedactEffect",
+    "ToolPolicyEffect",
+    "Effect",
+    "ErrorData",
+    "Incoming",
+    "Key",
+    "Layout",
+    "Op",
+    "DoneOutcome",
+    "MissingOutcome",
+    "LinesOutcome",
+    "TextOutcome",
+    "ResponseOutcome",
+    "TextsOutcome",
+    "PoliciesOutcome",
+    "FailedOutcomeFailed",
+    "FailedOutcome",
+    "Outcome",
+    "Outgoing",
+    "Patch",
+    "DoneReply",
+    "StatusReply",
+    "RequestReply",
+    "UntouchedReply",
+    "ObservedReply",
+    "RetryReply",
+    "JobsReply",
+    "ValueReply",
+    "TextReply",
+    "HistoryReply",
+    "ChangedReply",
+    "PlanReply",
+    "Reply",
+    "RunSegment",
+    "PatchedSegment",
+    "MessageSegment",
+    "Segment",
+    "SessionOptions",
+    "Step",
+]
+
+
+class Abilities(TypedDict, total=False):
+    """The callbacks and the kind of store that a host has. A session asks only for effects that its host can perform."""
+    complete: bool
+    """It can call a model."""
+    restore: bool
+    """It can read a file afresh."""
+    redact: bool
+    """It cleans text before that is stored or sent."""
+    tool_policy: bool
+    """It decides tool policies with a callback."""
+    cache_edits: bool
+    """It can put cache deletions on the wire."""
+    page_dir: str | None
+    """The folder in which this session's pages are files named by their keys, if the store has one."""
+
+
+class ConfigureCommandConfigure(TypedDict, total=False):
+    format: types.Format | None
+    """The format, if the session has none yet. Another one than it has is an error."""
+    host: Abilities | None
+    """The host's abilities from now on."""
+
+
+class ConfigureCommand(TypedDict):
+    """Supplies what an integration knows and the constructor did not. It has no effects. Replies `done`."""
+    configure: ConfigureCommandConfigure
+
+
+class StatusCommand(TypedDict):
+    """Reads what is new in the log. Replies `status`."""
+    status: dict[str, Any]
+
+
+class PrepareCommand(TypedDict):
+    """Replies `request`, or `untouched`."""
+    prepare: Incoming
+
+
+class _ObserveCommandObserve(TypedDict):
+    now: int
+    """The time."""
+    response: Any
+    """A whole response, or its usage."""
+
+
+class ObserveCommandObserve(_ObserveCommandObserve, total=False):
+    request: int | None
+    """The `Outgoing::id` of the request that it answers. Default: the last."""
+
+
+class ObserveCommand(TypedDict):
+    """Records what the provider reported. Replies `observed`."""
+    observe: ObserveCommandObserve
+
+
+class _RejectedCommandRejected(TypedDict):
+    message: str
+    """The error's text, with its body."""
+    attempt: int
+    """How many times this request was refused before."""
+
+
+class RejectedCommandRejected(_RejectedCommandRejected, total=False):
+    status: int | None
+    """The HTTP status, if there is one."""
+
+
+class RejectedCommand(TypedDict):
+    """Reports that the provider refused the last request. Replies `retry`: whether to prepare and send it again."""
+    rejected: RejectedCommandRejected
+
+
+class TakeJobsCommandTakeJobs(TypedDict, total=False):
+    now: int | None
+    """The time; `None` if the caller has been overriding the clock."""
+
+
+class TakeJobsCommand(TypedDict):
+    """Leases the background jobs that are due. Replies `jobs`."""
+    take_jobs: TakeJobsCommandTakeJobs
+
+
+class _FinishJobCommandFinishJob(TypedDict):
+    id: str
+    """The job."""
+
+
+class FinishJobCommandFinishJob(_FinishJobCommandFinishJob, total=False):
+    now: int | None
+    """The time; `None` if the caller has been overriding the clock."""
+    response: Any
+    """The model's response or plain text, if it answered."""
+    error: str | None
+    """Otherwise the name of the error's type, or `timeout`. It goes into events, so it holds no message."""
+
+
+class FinishJobCommand(TypedDict):
+    """Records how a background job ended. Doing so twice is harmless. Replies `jobs`: retries and next chunks."""
+    finish_job: FinishJobCommandFinishJob
+
+
+class RunToolCommandRunTool(TypedDict):
+    call: Any
+    """The call."""
+
+
+class RunToolCommand(TypedDict):
+    """Answers a call of the recall tool, given in the session's format. Replies `value`: the result, in that format."""
+    run_tool: RunToolCommandRunTool
+
+
+class RecallCommandRecall(TypedDict):
+    arguments: Any
+    """An object with `ref`, `query` or `page`."""
+
+
+class RecallCommand(TypedDict):
+    """Answers the recall tool's bare arguments. Replies `text`."""
+    recall: RecallCommandRecall
+
+
+class HistoryCommand(TypedDict):
+    """Replies `history`."""
+    history: dict[str, Any]
+
+
+class PinCommandPin(TypedDict):
+    text: str
+    """The text."""
+
+
+class PinCommand(TypedDict):
+    """Keeps a text in view. Replies `done`."""
+    pin: PinCommandPin
+
+
+class UnpinCommandUnpin(TypedDict):
+    text: str
+    """The text."""
+
+
+class UnpinCommand(TypedDict):
+    """Takes a pin back. Replies `changed`."""
+    unpin: UnpinCommandUnpin
+
+
+class UndoCommand(TypedDict):
+    """Takes the last compaction back, if the window allows. Replies `changed`."""
+    undo: dict[str, Any]
+
+
+class _CompactCommandCompact(TypedDict):
+    now: int
+    """The time."""
+
+
+class CompactCommandCompact(_CompactCommandCompact, total=False):
+    focus: str | None
+    """What the summary should dwell on."""
+    preview: bool
+    """Write the summary and show the plan, but leave the view as it is."""
+
+
+class CompactCommand(TypedDict):
+    """Makes a full compact of the history as it was last prepared. Replies `plan`."""
+    compact: CompactCommandCompact
+
+
+class ForkCommandFork(TypedDict):
+    id: str
+    """The new session."""
+
+
+class ForkCommand(TypedDict):
+    """Copies the log to `id`, which the host then opens as a session. Replies `done`."""
+    fork: ForkCommandFork
+
+
+class SpawnCommandSpawn(TypedDict):
+    id: str
+    """The new session."""
+    task: str
+    """What it is to do."""
+
+
+class SpawnCommand(TypedDict):
+    """Starts a subagent's log, with `task` as its one message, which the host then opens. Replies `done`."""
+    spawn: SpawnCommandSpawn
+
+
+class FinishCommandFinish(TypedDict):
+    response: Any
+    """Its last response, or plain text."""
+
+
+class FinishCommand(TypedDict):
+    """Ends a subagent. Replies `text`: its labelled closing summary for the parent, with a reference to its evidence."""
+    finish: FinishCommandFinish
+
+
+class DeleteCommand(TypedDict):
+    """Removes the log, pages and notes of this session, its forks and its subagents. Replies `done`."""
+    delete: dict[str, Any]
+
+
+Command: TypeAlias = 'ConfigureCommand | StatusCommand | PrepareCommand | ObserveCommand | RejectedCommand | TakeJobsCommand | FinishJobCommand | RunToolCommand | RecallCommand | HistoryCommand | PinCommand | UnpinCommand | UndoCommand | CompactCommand | ForkCommand | SpawnCommand | FinishCommand | DeleteCommand'
+"""Something that the host wants of a session."""
+
+
+class ReadEffect(TypedDict):
+    """Read a log's records after the first `after`; none if there is no such log. Outcome: `lines`."""
+    kind: Literal["read"]
+    id: str
+    """The session."""
+    after: int
+    """How many records to skip."""
+
+
+class AppendEffect(TypedDict):
+    """Add records to a log, all or none, if it holds exactly `expected_seq`; else fail with `conflict`. Outcome: `done`."""
+    kind: Literal["append"]
+    id: str
+    """The session."""
+    expected_seq: int
+    """How many records the log must hold."""
+
+
+class PutEffect(TypedDict):
+    """Store a page, in place of any with that key. Fail with `conflict` if the session has no log. Outcome: `done`."""
+    kind: Literal["put"]
+    id: str
+    """The session."""
+    key: str
+    """A plain file name."""
+
+
+class GetEffect(TypedDict):
+    """Fetch a page. Outcome: `text`, or `missing`."""
+    kind: Literal["get"]
+    id: str
+    """The session."""
+    key: str
+    """The page."""
+
+
+class DeleteEffect(TypedDict):
+    """Remove a session's log and pages, if there are any. Outcome: `done`."""
+    kind: Literal["delete"]
+    id: str
+    """The session."""
+
+
+class MessagesEffect(TypedDict):
+    """Hand over every message of the request that is being prepared, one a line. Outcome: `lines`."""
+    kind: Literal["messages"]
+
+
+class CompleteEffect(TypedDict):
+    """Call the model with the job's request, and give up after its timeout. Outcome: `response`."""
+    kind: Literal["complete"]
+    job: types.Job
+    """The job."""
+
+
+class RestoreEffect(TypedDict):
+    """Read a file afresh. Outcome: `text`, or `missing`."""
+    kind: Literal["restore"]
+    path: str
+    """The path, as the agent's call named it."""
+
+
+class RedactEffect(TypedDict):
+    """Clean each text. Outcome: `texts`, as many and in order."""
+    kind: Literal["redact"]
+    texts: list[str]
+    """The texts."""
+
+
+class ToolPolicyEffect(TypedDict):
+    """Say what may happen to these tools' results. Outcome: `policies`."""
+    kind: Literal["tool_policy"]
+    tools: list[str]
+    """The tools' names."""
+
+
+Effect: TypeAlias = 'ReadEffect | AppendEffect | PutEffect | GetEffect | DeleteEffect | MessagesEffect | CompleteEffect | RestoreEffect | RedactEffect | ToolPolicyEffect'
+"""Something that a session needs its host to do. Any of them may end in `Outcome::Failed`."""
+
+
+class ErrorData(TypedDict):
+    """An error with a stable code, the place that caused it and the remedy."""
+    code: types.ErrorCode
+    """The kind of error."""
+    place: str
+    """Where it is, such as `messages[12].content[0]`."""
+    message: str
+    """What is wrong there."""
+    remedy: str
+    """What to do about it."""
+
+
+class _Incoming(TypedDict):
+    now: int
+    """The time."""
+    kept: int
+    """How many leading messages are exactly those of the last `prepare`. It must be 0, and `head` given, at first and after any `prepare` that did not reply `request`."""
+
+
+class Incoming(_Incoming, total=False):
+    """The part of the caller's request that the session has not seen."""
+    head: Any
+    """The request's fields that `crate::wire::Layout::head` lists, if they differ from the last time. A history field that is not a list goes here too."""
+
+
+Key: TypeAlias = 'int | str'
+"""One step into a JSON value."""
+
+
+class Layout(TypedDict):
+    history: str
+    head: list[str]
+    tools: list[Any]
+
+
+Op: TypeAlias = Literal["set", "remove", "insert", "wrap"]
+"""What a patch does at its path."""
+
+
+class DoneOutcome(TypedDict):
+    """It was done."""
+    done: dict[str, Any]
+
+
+class MissingOutcome(TypedDict):
+    """There is no such page or file."""
+    missing: dict[str, Any]
+
+
+class LinesOutcome(TypedDict):
+    """Records or messages."""
+    lines: dict[str, Any]
+
+
+class TextOutcome(TypedDict):
+    """A page or a file."""
+    text: dict[str, Any]
+
+
+class ResponseOutcome(TypedDict):
+    """The model's response, or plain text."""
+    response: Any
+
+
+class TextsOutcome(TypedDict):
+    """The cleaned texts."""
+    texts: list[str]
+
+
+class PoliciesOutcome(TypedDict):
+    """A policy for each tool; `None` leaves it to the settings."""
+    policies: dict[str, types.ToolPolicy | None]
+
+
+class _FailedOutcomeFailed(TypedDict):
+    name: str
+    """The name of the error's type, or `timeout`. This is all that events and the log keep."""
+    message: str
+    """The error's text."""
+
+
+class FailedOutcomeFailed(_FailedOutcomeFailed, total=False):
+    code: types.ErrorCode | None
+    """The error's code, if it was one of Ebbline's own."""
+
+
+class FailedOutcome(TypedDict):
+    """It raised an error, or timed out."""
+    failed: FailedOutcomeFailed
+
+
+Outcome: TypeAlias = 'DoneOutcome | MissingOutcome | LinesOutcome | TextOutcome | ResponseOutcome | TextsOutcome | PoliciesOutcome | FailedOutcome'
+"""How an effect ended."""
+
+
+class Outgoing(TypedDict):
+    """How to make the request to send out of the caller's. The host keeps a list of view entries between calls. It keeps the first `keep`, adds `add`, and puts the messages that the list stands for into a shallow copy of the request. It then applies `patches`, copying what they touch."""
+    id: int
+    """Names this request to `Command::Observe`."""
+    keep: int
+    """How many messages of the last view stay."""
+    add: list[Segment]
+    """What follows them."""
+    patches: list[Patch]
+    """Cache markers and other changes for this request alone. Paths start at the request."""
+    cache_edits: list[types.CacheEdit]
+    """Deletions in the server's cache, for the host's encoder to put on the wire."""
+
+
+class Patch(TypedDict):
+    """One change. Its path is never empty."""
+    op: Op
+    """What to do."""
+    path: list[Key]
+    """Where."""
+    value: Any
+    """With what; null for `remove`."""
+
+
+class DoneReply(TypedDict):
+    """There is nothing to return."""
+    kind: Literal["done"]
+
+
+class _StatusReply(TypedDict):
+    kind: Literal["status"]
+    messages: int
+    """The length of its history."""
+    pins: list[str]
+    """Its pins."""
+
+
+class StatusReply(_StatusReply, total=False):
+    """What the log says of the session."""
+    format: types.Format | None
+    """Its format, once that is known."""
+
+
+class RequestReply(TypedDict):
+    """The request to send."""
+    kind: Literal["request"]
+    id: int
+    """Names this request to `Command::Observe`."""
+    keep: int
+    """How many messages of the last view stay."""
+    add: list[Segment]
+    """What follows them."""
+    patches: list[Patch]
+    """Cache markers and other changes for this request alone. Paths start at the request."""
+    cache_edits: list[types.CacheEdit]
+    """Deletions in the server's cache, for the host's encoder to put on the wire."""
+
+
+class UntouchedReply(TypedDict):
+    """Send the caller's request as it is."""
+    kind: Literal["untouched"]
+
+
+class ObservedReply(TypedDict):
+    """The usage is recorded."""
+    kind: Literal["observed"]
+    start_jobs: bool
+    """Whether to take jobs now."""
+
+
+class RetryReply(TypedDict):
+    """Whether to prepare and send the request again."""
+    kind: Literal["retry"]
+    retry: bool
+    """If not, the provider's error stands."""
+
+
+class JobsReply(TypedDict):
+    """Jobs to run in the background. Each ends in `Command::FinishJob`."""
+    kind: Literal["jobs"]
+    jobs: list[types.Job]
+    """The jobs."""
+
+
+class ValueReply(TypedDict):
+    """A JSON value."""
+    kind: Literal["value"]
+    value: Any
+    """The value."""
+
+
+class TextReply(TypedDict):
+    """A text."""
+    kind: Literal["text"]
+    text: str
+    """The text."""
+
+
+class HistoryReply(TypedDict):
+    """Every original message of the current branch."""
+    kind: Literal["history"]
+
+
+class ChangedReply(TypedDict):
+    """Whether anything changed."""
+    kind: Literal["changed"]
+    changed: bool
+    """It did."""
+
+
+class PlanReply(TypedDict):
+    """A plan."""
+    kind: Literal["plan"]
+
+
+Reply: TypeAlias = 'DoneReply | StatusReply | RequestReply | UntouchedReply | ObservedReply | RetryReply | JobsReply | ValueReply | TextReply | HistoryReply | ChangedReply | PlanReply'
+"""A command's result."""
+
+
+class RunSegment(TypedDict):
+    """The caller's own messages `start..end`."""
+    kind: Literal["run"]
+    start: int
+    """The first."""
+    end: int
+    """One past the last."""
+
+
+class PatchedSegment(TypedDict):
+    """A changed copy of one of the caller's messages."""
+    kind: Literal["patched"]
+    index: int
+    """Which."""
+    patches: list[Patch]
+    """The changes, in order. Paths start at the message."""
+
+
+class MessageSegment(TypedDict):
+    """A message that the caller does not hold."""
+    kind: Literal["message"]
+    message: Any
+    """The message."""
+
+
+Segment: TypeAlias = 'RunSegment | PatchedSegment | MessageSegment'
+"""A stretch of the outgoing messages. Indexes are into the list that the caller passed."""
+
+
+class SessionOptions(TypedDict, total=False):
+    """How a session is set up."""
+    id: str
+    """The session's name in the store."""
+    settings: types.Settings
+    """What is compacted and when."""
+    background: types.Background
+    """When background jobs run."""
+    mode: types.Mode
+    """Whether plans are carried out."""
+    on_error: types.OnError
+    """What a failure of the store does to `prepare` and `observe`."""
+    host: Abilities
+    """What the host can do."""
+
+
+class Step(TypedDict, total=False):
+    effect: Effect | None
+    reply: Reply | None
+    error: ErrorData | None
+    events: list[types.Event]
+    notes: str | None

@@ -1,0 +1,54 @@
+"""What a session needs of a store."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from .._errors import EbblineError
+
+
+class Store(Protocol):
+    """Keeps each session's log and pages. `ebbline.testing.check_store` tests an implementation.
+
+    A store may also have `page_dir(id)`, the folder in which an agent's own tools can read the pages, and
+    `release(id)`, which is called when a session closes.
+    """
+
+    def append(self, id: str, expected_seq: int, records: list[str], /) -> None:
+        """Adds all the records or none. Raises `conflict` unless the log holds exactly `expected_seq` records."""
+
+    def read(self, id: str, after: int, /) -> Sequence[str]:
+        """The records after the first `after`; none if there is no such log."""
+
+    def put(self, id: str, key: str, text: str, /) -> None:
+        """Stores a page, in place of any with that key. Raises `conflict` if the session has no log."""
+
+    def get(self, id: str, key: str, /) -> str | None:
+        """A page, if there is one."""
+
+    def delete(self, id: str, /) -> None:
+        """Removes a session's log and pages, if there are any."""
+
+    def list(self) -> Sequence[str]:
+        """The ids of the sessions that have a log."""
+
+
+class AsyncStore(Protocol):
+    """A `Store` whose methods are async, for an `AsyncSession`."""
+
+    async def append(self, id: str, expected_seq: int, records: list[str], /) -> None: ...
+    async def read(self, id: str, after: int, /) -> Sequence[str]: ...
+    async def put(self, id: str, key: str, text: str, /) -> None: ...
+    async def get(self, id: str, key: str, /) -> str | None: ...
+    async def delete(self, id: str, /) -> None: ...
+    async def list(self) -> Sequence[str]: ...
+
+
+def out_of_step(id: str, expected_seq: int) -> EbblineError:
+    message = f"its log does not hold exactly {expected_seq} records"
+    return EbblineError("conflict", f"session {id!r}", message, "Call again to catch up with the other writer")
+
+
+def no_log(id: str) -> EbblineError:
+    return EbblineError("conflict", f"session {id!r}", "it has no log, or was deleted", "Start a new session")

@@ -1,0 +1,55 @@
+"""Frames to and from the core: one line of JSON, then perhaps a raw payload."""
+
+from __future__ import annotations
+
+import json
+import time
+from datetime import datetime
+from functools import cache
+from typing import Any
+
+from . import _native
+from ._errors import EbblineError
+from ._json import dumps
+from ._protocol import Layout, Step
+from .types import Format
+
+__all__ = ["Time", "call", "dumps", "engine", "layout", "millis", "parse"]
+
+Time = float | datetime
+
+
+def engine(options: dict[str, Any]) -> _native.Engine:
+    text = dumps(options, place="options")
+    try:
+        return _native.Engine(text)
+    except ValueError as error:
+        raise EbblineError(**json.loads(str(error))) from None
+
+
+def parse(frame: str) -> tuple[Step, str]:
+    line, _, payload = frame.partition("\n")
+    return json.loads(line), payload
+
+
+def call(name: str, arguments: dict[str, Any]) -> Any:
+    """Calls one of the core's pure functions."""
+    step, _ = parse(_native.call(dumps({name: arguments}, "invalid_request", name)))
+    if error := step.get("error"):
+        raise EbblineError(**error)
+    reply: Any = step["reply"]
+    return reply["value"]
+
+
+@cache
+def layout(format: Format) -> Layout:
+    found: Layout = call("layout", {"format": format})
+    return found
+
+
+def millis(now: Time | None) -> int:
+    """Seconds or a datetime as the core's milliseconds. None is the present."""
+    seconds = time.time() if now is None else now.timestamp() if isinstance(now, datetime) else now
+    if not isinstance(seconds, int | float) or not abs(seconds) < 1e11:
+        raise EbblineError("invalid_option", "now", f"{now!r} is not a time", "Give Unix seconds or a datetime")
+    return round(seconds * 1000)

@@ -1,0 +1,682 @@
+"""Generated from the Rust types by `make types`. Do not edit."""
+
+from __future__ import annotations
+
+from typing import Any, Literal, TypeAlias, TypedDict
+
+
+__all__ = [
+    "Background",
+    "Breakpoint",
+    "Breakpoints",
+    "CacheEdit",
+    "ClearSettings",
+    "ClearSettingsSwitch",
+    "CollapseSettings",
+    "CollapseSettingsSwitch",
+    "DigestSettings",
+    "DigestSettingsSwitch",
+    "ReplaceEdit",
+    "FoldEdit",
+    "DropThinkingEdit",
+    "RemoveEdit",
+    "AnswerEdit",
+    "RenameEdit",
+    "ResultsFirstEdit",
+    "PrefaceEdit",
+    "EvictEdit",
+    "Edit",
+    "ErrorCode",
+    "RequestEvent",
+    "EditEvent",
+    "UsageEvent",
+    "CacheMissEvent",
+    "CacheBreakEvent",
+    "BranchEvent",
+    "JobEvent",
+    "RecoveryEvent",
+    "WarningEvent",
+    "StoreErrorEvent",
+    "Event",
+    "Format",
+    "FullCompactSettings",
+    "FullCompactSettingsSwitch",
+    "Job",
+    "JobKind",
+    "MemorySettings",
+    "MemorySettingsSwitch",
+    "Mode",
+    "OnError",
+    "Page",
+    "PageSettings",
+    "PageSettingsSwitch",
+    "Plan",
+    "Preset",
+    "ProfileOverrides",
+    "Prompts",
+    "ProviderSettings",
+    "Reason",
+    "ReasonCode",
+    "Settings",
+    "Sizes",
+    "SnipSettings",
+    "SnipSettingsSwitch",
+    "Tier",
+    "Tiers",
+    "ToolPolicy",
+]
+
+
+Background: TypeAlias = Literal["auto", "manual", "off"]
+"""When background jobs run."""
+
+
+class Breakpoint(TypedDict):
+    """A cache marker."""
+    messages: int
+    """How many messages of the outgoing request it closes; 0 closes the tools and the system prompt."""
+    long: bool
+    """Whether it asks for the provider's longer lifetime."""
+
+
+Breakpoints: TypeAlias = Literal["auto", "caller"]
+"""Who places cache markers."""
+
+
+class CacheEdit(TypedDict):
+    """Results to delete in the server's cache."""
+    message: int
+    """The message of the outgoing request that carries the deletion. It is the same one in every later request."""
+    call_ids: list[str]
+    """The ids of the calls whose results are deleted."""
+
+
+class ClearSettings(TypedDict, total=False):
+    """Tuning for a tier that clears results."""
+    keep_results: int | None
+    """This many of the latest results always stay."""
+
+
+ClearSettingsSwitch: TypeAlias = 'bool | ClearSettings'
+"""A tier's setting: `false`, `true`, or its tuning."""
+
+
+class CollapseSettings(TypedDict, total=False):
+    """Tuning for context collapse."""
+    model: str | None
+    """The model that summarises a span. Default: the request's."""
+    above_tokens: int | None
+    """A finished span with more tokens than this may be staged."""
+    max_risk: float | None
+    """A staged span whose risk, from 0 to 1, is above this is not committed. Default: 0.5."""
+
+
+CollapseSettingsSwitch: TypeAlias = 'bool | CollapseSettings'
+"""A tier's setting: `false`, `true`, or its tuning."""
+
+
+class DigestSettings(TypedDict, total=False):
+    """Tuning for the digest tier."""
+    tools: list[str]
+    """The tools whose results are condensed."""
+    model: str | None
+    """The model that condenses them. Default: the request's."""
+    above_tokens: int | None
+    """A result with more tokens than this is condensed."""
+    max_tokens: int | None
+    """The size cap of a digest."""
+
+
+DigestSettingsSwitch: TypeAlias = 'bool | DigestSettings'
+"""A tier's setting: `false`, `true`, or its tuning."""
+
+
+class ReplaceEdit(TypedDict):
+    """A result's content, a text or an attachment gives way to `text`."""
+    kind: Literal["replace"]
+    message: int
+    """The message."""
+    block: int
+    """The block in it."""
+    text: str
+    """What stands there now."""
+    tier: Tier
+    """The tier that made it."""
+
+
+class _FoldEdit(TypedDict):
+    kind: Literal["fold"]
+    start: int
+    """The first message."""
+    end: int
+    """One past the last message."""
+    text: str
+    """The ledger, placeholder, notes or summary."""
+    tier: Tier
+    """The tier that made it."""
+
+
+class FoldEdit(_FoldEdit, total=False):
+    """The messages `start..end` leave the view, and `text` stands in their place."""
+    keep: list[int]
+    """Messages of the range that stay, after the text."""
+    extends: bool
+    """Whether the text of earlier folds in the range stays too."""
+    opaque: Any
+    """A message written by the provider, which is sent instead of the text."""
+
+
+class DropThinkingEdit(TypedDict):
+    """The thinking in the messages `start..end` goes for good."""
+    kind: Literal["drop_thinking"]
+    start: int
+    """The first message."""
+    end: int
+    """One past the last message."""
+    tier: Tier
+    """The tier that made it."""
+
+
+class RemoveEdit(TypedDict):
+    """A block that the provider would reject is left out."""
+    kind: Literal["remove"]
+    message: int
+    """The message."""
+    block: int
+    """The block in it."""
+    tier: Tier
+    """The tier that made it."""
+
+
+class AnswerEdit(TypedDict):
+    """A call that was never answered gets `text` as its result."""
+    kind: Literal["answer"]
+    message: int
+    """The message with the call."""
+    block: int
+    """The call's block."""
+    text: str
+    """The result."""
+    tier: Tier
+    """The tier that made it."""
+
+
+class RenameEdit(TypedDict):
+    """A call or result whose id clashes with another in its batch gets a new one."""
+    kind: Literal["rename"]
+    message: int
+    """The message."""
+    block: int
+    """The block in it."""
+    id: str
+    """The new id."""
+    tier: Tier
+    """The tier that made it."""
+
+
+class ResultsFirstEdit(TypedDict):
+    """A message's results move ahead of its other blocks."""
+    kind: Literal["results_first"]
+    message: int
+    """The message."""
+    tier: Tier
+    """The tier that made it."""
+
+
+class PrefaceEdit(TypedDict):
+    """The text ahead of the history (project instructions and pins) becomes `text`."""
+    kind: Literal["preface"]
+    text: str
+    """The whole preface; empty for none."""
+    tier: Tier
+    """The tier that made it."""
+
+
+class EvictEdit(TypedDict):
+    """A result is deleted in the server's cache, while the request still carries it."""
+    kind: Literal["evict"]
+    message: int
+    """The message."""
+    block: int
+    """The result's block."""
+    sent_with: int
+    """The message with which the deletion is sent, now and in later requests."""
+    tier: Tier
+    """The tier that made it."""
+
+
+Edit: TypeAlias = 'ReplaceEdit | FoldEdit | DropThinkingEdit | RemoveEdit | AnswerEdit | RenameEdit | ResultsFirstEdit | PrefaceEdit | EvictEdit'
+"""One change to the view of a history."""
+
+
+ErrorCode: TypeAlias = Literal["invalid_option", "invalid_request", "invalid_message", "wrong_format", "invalid_usage", "invalid_plan", "invalid_transcript", "window_too_small", "limit_exceeded", "store_failed", "conflict", "locked", "log_damaged", "log_too_new", "callback_failed", "summary_failed", "invalid_state"]
+"""What went wrong. Codes are stable; messages may be reworded."""
+
+
+class RequestEvent(TypedDict):
+    """A request was prepared."""
+    type: Literal["request"]
+    tokens: int
+    """Its estimated input."""
+    uncompacted_tokens: int
+    """The estimated input of the whole history."""
+    limit: int
+    """The most that may be sent."""
+    cost: int
+    """Its cost."""
+    uncompacted_cost: int
+    """What the whole history would have cost, with a cache as warm."""
+    shadow: bool
+    """Whether this is only what would have been sent."""
+    v: int
+    """The version of the events' shapes."""
+    session: str
+    """The session's id."""
+
+
+class _EditEvent(TypedDict):
+    type: Literal["edit"]
+    tier: Tier
+    """The tier."""
+    refs: list[str]
+    """References to what it touched, which the recall tool takes."""
+    tokens_before: int
+    """The estimated input before all of this request's edits."""
+    tokens_after: int
+    """The estimated input after them."""
+    v: int
+    """The version of the events' shapes."""
+    session: str
+    """The session's id."""
+
+
+class EditEvent(_EditEvent, total=False):
+    """A tier changed the view."""
+    reason: ReasonCode | None
+    """Why; absent for repairs and assembly."""
+
+
+class UsageEvent(TypedDict):
+    """The provider reported usage."""
+    type: Literal["usage"]
+    estimated: int
+    """The input that was estimated."""
+    input: int
+    """The input that was reported, cached tokens included."""
+    cache_read: int
+    """Tokens read from the cache."""
+    cache_write: int
+    """Tokens written to the cache."""
+    output: int
+    """Output tokens."""
+    cleared: int
+    """Tokens that the provider cleared on its side."""
+    cost: int
+    """The cost of input and output."""
+    trusted: bool
+    """Whether the input count was believable enough to correct the estimate."""
+    v: int
+    """The version of the events' shapes."""
+    session: str
+    """The session's id."""
+
+
+class CacheMissEvent(TypedDict):
+    """The provider read far less from its cache than was expected."""
+    type: Literal["cache_miss"]
+    expected: int
+    """Tokens that were expected to be read."""
+    read: int
+    """Tokens that were."""
+    v: int
+    """The version of the events' shapes."""
+    session: str
+    """The session's id."""
+
+
+class CacheBreakEvent(TypedDict):
+    """The caller changed something ahead of the history, which loses the cache."""
+    type: Literal["cache_break"]
+    place: str
+    """The first difference, such as `system[0].text` or `tools[2]`."""
+    tokens: int
+    """Cached tokens that were lost."""
+    cost: int
+    """The extra cost of writing them again."""
+    v: int
+    """The version of the events' shapes."""
+    session: str
+    """The session's id."""
+
+
+class BranchEvent(TypedDict):
+    """The history departed from the one that was seen, and the log branched."""
+    type: Literal["branch"]
+    place: str
+    """The first message that differs or is gone."""
+    messages_left: int
+    """How many messages are left behind on the old branch."""
+    v: int
+    """The version of the events' shapes."""
+    session: str
+    """The session's id."""
+
+
+class _JobEvent(TypedDict):
+    type: Literal["job"]
+    job: JobKind
+    """What it was for."""
+    cost: int
+    """Its cost."""
+    v: int
+    """The version of the events' shapes."""
+    session: str
+    """The session's id."""
+
+
+class JobEvent(_JobEvent, total=False):
+    """A job's model call ended."""
+    failure: str | None
+    """Why its reply was not used, if it was not."""
+
+
+class RecoveryEvent(TypedDict):
+    """The provider refused a request, which will be prepared again."""
+    type: Literal["recovery"]
+    cause: str
+    """`overflow` or `stale_thinking`."""
+    limit: int
+    """The input limit from now on."""
+    v: int
+    """The version of the events' shapes."""
+    session: str
+    """The session's id."""
+
+
+class WarningEvent(TypedDict):
+    """Something that the user should know. Drivers also raise it as the language's usual warning."""
+    type: Literal["warning"]
+    code: str
+    """`server_held_history`, `unknown_model` or `restore_failed`."""
+    message: str
+    """What to do about it."""
+    v: int
+    """The version of the events' shapes."""
+    session: str
+    """The session's id."""
+
+
+class StoreErrorEvent(TypedDict):
+    """The store failed, and `on_error` let the call go on."""
+    type: Literal["store_error"]
+    code: ErrorCode
+    """The error's code."""
+    place: str
+    """The store's method that failed."""
+    v: int
+    """The version of the events' shapes."""
+    session: str
+    """The session's id."""
+
+
+Event: TypeAlias = 'RequestEvent | EditEvent | UsageEvent | CacheMissEvent | CacheBreakEvent | BranchEvent | JobEvent | RecoveryEvent | WarningEvent | StoreErrorEvent'
+"""Something that happened in a session."""
+
+
+Format: TypeAlias = Literal["anthropic", "openai-chat", "openai-responses", "gemini", "ai-sdk", "langchain"]
+
+
+class FullCompactSettings(TypedDict, total=False):
+    """Tuning for full compact."""
+    model: str | None
+    """The model that writes the summary. Default: the request's."""
+    window: int | None
+    """That model's window, where it is not known or is smaller than the session's."""
+    max_tokens: int | None
+    """The size cap of the summary."""
+    restore_files: int | None
+    """How many recent files return after the summary. Default: 5."""
+    max_failures: int | None
+    """Failures in a row that open the circuit breaker. Default: 3."""
+
+
+FullCompactSettingsSwitch: TypeAlias = 'bool | FullCompactSettings'
+"""A tier's setting: `false`, `true`, or its tuning."""
+
+
+class _Job(TypedDict):
+    id: str
+    """Names the job and the exact messages that it covers."""
+    kind: JobKind
+    """What it is for."""
+    start: int
+    """The first message that it covers."""
+    end: int
+    """One past the last message that it covers."""
+    blocking: bool
+    """Whether the agent's request waits for it."""
+    deadline: int
+    """When its result is no longer wanted."""
+    timeout_ms: int
+    """How long the host should wait for the model, in milliseconds."""
+
+
+class Job(_Job, total=False):
+    """A model call for the host to make."""
+    request: Any
+    """A valid request in the session's format. A session's plan leaves it out."""
+
+
+JobKind: TypeAlias = Literal["digest", "collapse", "notes", "summary"]
+"""What a job is for."""
+
+
+class MemorySettings(TypedDict, total=False):
+    """Tuning for session memory."""
+    model: str | None
+    """The model that keeps the notes. Default: the request's."""
+    max_tokens: int | None
+    """The size cap of the notes."""
+    start_tokens: int | None
+    """Keep notes from this request size on, whatever they cost. Default: only when they are expected to be used."""
+    update_tokens: int | None
+    """With `start_tokens`, the new tokens after which the notes are updated. Default: 5,000."""
+
+
+MemorySettingsSwitch: TypeAlias = 'bool | MemorySettings'
+"""A tier's setting: `false`, `true`, or its tuning."""
+
+
+Mode: TypeAlias = Literal["on", "off", "shadow"]
+"""Whether plans are carried out."""
+
+
+OnError: TypeAlias = Literal["raise", "passthrough"]
+"""What a failure of the store does to `prepare` and `observe`."""
+
+
+class _Page(TypedDict):
+    key: str
+    """Its file name, made from its content."""
+
+
+class Page(_Page, total=False):
+    """Text for the store."""
+    text: str
+    """The original text."""
+
+
+class PageSettings(TypedDict, total=False):
+    """Tuning for the page tier."""
+    above_tokens: int | None
+    """A new result with more tokens than this is paged."""
+    page_tokens: int | None
+    """The size of a page."""
+
+
+PageSettingsSwitch: TypeAlias = 'bool | PageSettings'
+"""A tier's setting: `false`, `true`, or its tuning."""
+
+
+class Plan(TypedDict):
+    """A decision about one request. Message numbers are indexes into the whole original history."""
+    edits: list[Edit]
+    """New edits, in the order in which they apply."""
+    pages: list[Page]
+    """Text that the host must store before it sends the request. A session's plan lists keys alone."""
+    jobs: list[Job]
+    """Model calls for the host to make."""
+    breakpoints: list[Breakpoint]
+    """Where cache markers go."""
+    tokens_before: int
+    """The estimated input with the earlier edits alone."""
+    tokens_after: int
+    """The estimated input with the new edits too."""
+    limit: int
+    """The most input that may be sent: the window less the reserve."""
+    tokens_cached: int
+    """The input that is expected to be read from the cache."""
+    sizes: Sizes
+    """What `tokens_after` is made of."""
+    reasons: list[Reason]
+    """For every tier, why it acted or did not."""
+
+
+Preset: TypeAlias = Literal["balanced", "frugal", "classic"]
+"""A named way of weighing cost against forgetting."""
+
+
+class ProfileOverrides(TypedDict, total=False):
+    read_price: float | None
+    write_price: float | None
+    output_price: float | None
+
+
+class Prompts(TypedDict, total=False):
+    """Replacements for the instruction that each kind of job gives its model."""
+    summary: str | None
+    """For a full compact."""
+    notes: str | None
+    """For session memory."""
+    collapse: str | None
+    """For context collapse."""
+    digest: str | None
+    """For a digest."""
+
+
+class ProviderSettings(TypedDict, total=False):
+    """Context management that the provider does on its side."""
+    clear_tool_uses: bool
+    """Anthropic clears old tool uses."""
+    keep_thinking_turns: int | None
+    """Anthropic keeps the thinking of this many turns. Default: all."""
+    compact: bool
+    """The provider writes the summary: on demand for Anthropic, at the trigger for OpenAI Responses."""
+    trigger_tokens: int | None
+    """The input size at which the provider acts. Default: 90% of the window."""
+    clear_at_least: int | None
+    """The least that Anthropic clears at once. Default: 70% of the window."""
+
+
+class Reason(TypedDict):
+    """Why a tier acted or did not."""
+    tier: Tier
+    """The tier."""
+    acted: bool
+    """Whether the plan holds edits of this tier."""
+    code: ReasonCode
+    """The reason."""
+    figures: dict[str, int]
+    """The figures behind it. Costs are in uncached input tokens."""
+    explanation: str
+    """The same in a sentence, whose wording may change."""
+
+
+ReasonCode: TypeAlias = Literal["too_large", "cache_cold", "pays_back", "over_window", "over_body_limit", "threshold", "requested", "will_retrigger", "disabled", "nothing_to_do", "below_threshold", "not_worth_it", "other_tier_chosen", "no_way_back", "no_model", "job_pending", "not_ready", "job_failed", "breaker_open", "held"]
+"""The reasons for which a tier acts or does not."""
+
+
+class Settings(TypedDict, total=False):
+    """Settings that decide what is compacted and when."""
+    format: Format | None
+    """The wire format of requests."""
+    window: int | None
+    """The context window in tokens. Default: that of the request's model."""
+    reserve: int | None
+    """Tokens of the window kept free for the reply. Default: the request's output limit."""
+    preset: Preset
+    """How cost is weighed against forgetting."""
+    forgetting_price: float | None
+    """Overrides the preset's price on forgetting: 1 is `balanced`, and more keeps more in view."""
+    profile: ProfileOverrides
+    """Corrections to what is known about the model."""
+    tools: dict[str, ToolPolicy]
+    """What may happen to each tool's results, by tool name. `*` stands for every other tool."""
+    tiers: Tiers
+    """Switches and tuning for each tier."""
+    breakpoints: Breakpoints
+    """Who places cache markers."""
+    instructions: str | None
+    """Project instructions, such as an AGENTS.md. They stand after the system prompt and ahead of the pins."""
+    prompts: Prompts
+    """Replacements for the prompts of model jobs."""
+
+
+class Sizes(TypedDict):
+    """A request's estimated tokens, by kind."""
+    fixed: int
+    """Tool definitions, system prompts, project instructions and pins."""
+    user: int
+    """The user's messages."""
+    assistant: int
+    """The assistant's text, and blocks of other kinds."""
+    thinking: int
+    """Thinking and reasoning."""
+    calls: int
+    """Tool calls."""
+    results: int
+    """Tool results, and their stubs."""
+    generated: int
+    """Ledgers, notes and summaries."""
+
+
+class SnipSettings(TypedDict, total=False):
+    """Tuning for the snip tier."""
+    keep_rounds: int | None
+    """This many of the latest rounds stay as they are, for as long as the window allows. Default: 3."""
+    ledger_tokens: int | None
+    """The size cap of the ledger, the user's words aside."""
+
+
+SnipSettingsSwitch: TypeAlias = 'bool | SnipSettings'
+"""A tier's setting: `false`, `true`, or its tuning."""
+
+
+Tier: TypeAlias = Literal["repair", "assembly", "page", "digest", "cache_edits", "microcompact", "snip", "collapse", "memory", "full_compact", "provider"]
+"""A source of edits."""
+
+
+class Tiers(TypedDict, total=False):
+    """Switches and tuning for each tier. A budget that is left out scales with the window."""
+    page: PageSettingsSwitch
+    """Cuts a large new result to its first page."""
+    digest: DigestSettingsSwitch
+    """Condenses long results of named tools. It acts only once `tools` names some."""
+    cache_edits: ClearSettingsSwitch
+    """Deletes old results in the server's cache. It acts only when the host supplies an encoder."""
+    microcompact: ClearSettingsSwitch
+    """Clears old results."""
+    snip: SnipSettingsSwitch
+    """Replaces old rounds with a ledger."""
+    collapse: CollapseSettingsSwitch
+    """Replaces a finished span with a sentence or two."""
+    memory: MemorySettingsSwitch
+    """Replaces the old part of the history with notes kept in the background."""
+    full_compact: FullCompactSettingsSwitch
+    """Replaces all but the tail with a summary, while the agent waits."""
+    provider: ProviderSettings
+    """The provider's own context management. All of it is off by default."""
+
+
+ToolPolicy: TypeAlias = Literal["rerunnable", "recall_only", "keep"]
+"""What may happen to a tool's results."""
