@@ -11,7 +11,8 @@ WASM_READY := $(WASM_BUILT:.wasm=.ready.wasm)
 .PHONY: js-env js wasm-built
 
 # The development tools, and the SDKs that the tests use.
-js-env: node_modules/.package-lock.json
+# When npm builds the package for an install from git, it has fetched them already, and its own Node.js will do.
+js-env: $(if $(npm_lifecycle_event),,node_modules/.package-lock.json)
 
 node_modules/.package-lock.json: package-lock.json | node
 	npm ci --ignore-scripts --no-audit --no-fund

@@ -1,0 +1,121 @@
+import assert from "node:assert/strict";
+import { describe, test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
+import { planCompaction } from "ebbline";
+import { answer, body, history, json, open, prepare, recall, round, START, tokens } from "./support/conversation.js";
+
+// Every instance of the core, held weakly, so that the tests can weigh its memory and make it trap.
+const instances = [];
+let trap = false;
+WebAssembly.Instance = new Proxy(WebAssembly.Instance, {
+  construct(Instance, args) {
+    const { exports } = new Instance(...args);
+    instances.push(new WeakRef(exports.memory));
+    // A pointer beyond the end of memory is a real trap, from inside the module.
+    const engine_start = (engine, ...rest) => exports.engine_start(trap ? -64 : engine, ...rest);
+    return { exports: { ...exports, engine_start } };
+  },
+});
+
+const wasmBytes = () => instances.reduce((sum, memory) => sum + (memory.deref()?.buffer.byteLength ?? 0), 0);
+
+async function collect() {
+  for (let pass = 0; pass < 4; pass++) {
+    await sleep(10);
+    globalThis.gc();
+  }
+}
+
+describe("1,000 sessions", () => {
+  async function hold() {
+    const sessions = Array.from({ length: 1000 }, () => open());
+    await Promise.all(
+      sessions.map(async (session, index) => {
+        const messages = [{ role: "user", content: `Task ${index}` }];
+        for (let step = 0; step < 4; step++) {
+          messages.push(...round(step));
+          await session.send(body(messages), answer);
+        }
+        assert.deepEqual(await session.history(), messages);
+      }),
+    );
+    return wasmBytes();
+  }
+
+  test("run side by side, and their memory is used again once they are dropped", async (t) => {
+    const survivor = open();
+    const first = await hold();
+    t.diagnostic(`${Math.round(first / 1000)} bytes of wasm memory a session`);
+    for (let again = 0; again < 2; again++) {
+      await collect();
+      assert.ok((await hold()) < 1.3 * first);
+    }
+    await prepare(survivor, 1);
+  });
+
+  test("give all of it back once the last is dropped", async () => {
+    assert.ok((await hold()) > 1_000_000);
+    await collect();
+    assert.equal(wasmBytes(), 0);
+  });
+});
+
+test("a trap fails one call, and every session goes on from its log", async () => {
+  const [victim, bystander, control] = [open(), open(), open()];
+  for (const session of [victim, bystander, control]) await prepare(session, 40);
+  const expected = json(await prepare(control, 41));
+  trap = true;
+  await assert.rejects(prepare(victim, 41), (error) => error.place === "wasm" && error.cause instanceof Error);
+  trap = false;
+  assert.equal(json(await prepare(bystander, 41)), expected);
+  assert.equal(json(await prepare(victim, 41)), expected);
+});
+
+describe("nesting", () => {
+  function nested(depth) {
+    let input = {};
+    for (let level = 0; level < depth; level++) input = { input };
+    const [call, result] = round(0);
+    call.content[0].input = input;
+    return { input, messages: [...history(0), call, result] };
+  }
+
+  test("of 60 levels is stored and comes back", async () => {
+    const session = open();
+    await session.prepare(body(nested(60).messages));
+    assert.deepEqual(await session.history(), nested(60).messages);
+  });
+
+  for (const depth of [400, 100_000]) {
+    test(`of ${depth} levels is refused wherever it stands, and overflows no stack`, async () => {
+      const { input, messages } = nested(depth);
+      const session = open();
+      await prepare(session, 0);
+      const calls = [
+        () => session.prepare(body(messages)),
+        () => session.prepare({ ...body(history(0)), tools: [{ name: "deep", input_schema: input }] }),
+        () => session.observe({ content: input }),
+        () => session.runTool({ type: "tool_use", id: "a", name: "recall_history", input }),
+        async () => planCompaction(body(messages), null, START),
+      ];
+      for (const call of calls) {
+        await assert.rejects(call, (error) => error.code === "limit_exceeded" && error.place !== "wasm");
+      }
+      assert.equal((await prepare(session, 1)).messages.length, 3);
+    });
+  }
+});
+
+test("a result of 50 MB is paged, and its end can be found", async () => {
+  const session = open({ window: 200_000 });
+  const result = `${"the worker finished its batch and went idle again\n".repeat(1_000_000)}zebra crossing`;
+  assert.ok(tokens(await session.prepare(body([...history(0), ...round(0, result)]))) < 50_000);
+  assert.match(await recall(session, { query: "zebra" }), /zebra crossing/);
+});
+
+test("a history of 100,000 messages fits the window", async () => {
+  const session = open({ window: 200_000 });
+  const messages = [...history(0), ...Array.from({ length: 50_000 }, (_, step) => round(step, `ok ${step}`)).flat()];
+  assert.ok(tokens(await session.prepare(body(messages))) < 199_000);
+  assert.equal((await session.history()).length, 100_001);
+});

@@ -1,0 +1,14 @@
+using Workerd = import "/workerd/workerd.capnp";
+
+const config :Workerd.Config = (
+  services = [(
+    name = "main",
+    worker = (
+      modules = [
+        (name = "worker.js", esModule = embed "out/worker.js"),
+        (name = "ebbline.wasm", wasm = embed "out/ebbline.wasm"),
+      ],
+      compatibilityDate = "2025-05-05",
+    ),
+  )],
+);
