@@ -38,7 +38,7 @@ export interface SessionOptions extends Omit<Settings, "forgetting_price" | "too
   redact?: (text: string) => Awaitable<string>;
   /** Reads a file afresh after a full compact, or gives nothing if it is gone. */
   restore?: (path: string) => Awaitable<string | null | undefined>;
-  /** Gives a copy of the request that carries deletions in the server's cache. Turns that tier on. */
+  /** Gives the request with deletions for the server's cache, in that server's shape. Turns that tier on. */
   cacheEditEncoder?: (request: Native, edits: CacheEdit[]) => Native;
 }
 

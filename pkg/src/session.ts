@@ -1,4 +1,4 @@
-import { within } from "./driver/callbacks.js";
+import { limited, throughout } from "./driver/callbacks.js";
 import { type Answer, Driver } from "./driver/driver.js";
 import type { Host } from "./driver/effects.js";
 import { Jobs } from "./driver/jobs.js";
@@ -35,8 +35,9 @@ export class Session {
   readonly #host: Host;
   readonly #driver: Driver;
   readonly #jobs: Jobs;
-  /** The core's name for each request that was handed out; null for one that passed through. */
-  readonly #requestIds = new WeakMap<object, number | null>();
+  /** The core's name for each request that was handed out. */
+  readonly #requestIds = new WeakMap<object, number>();
+  #hasOwnComplete: boolean;
   #layout: Layout | undefined;
   #mirror: Mirror | undefined;
   /** The last plan, as JSON until someone asks for it. */
@@ -53,6 +54,7 @@ export class Session {
     }
     this.#host = { ...options, id: options.id ?? randomId(), store: options.store ?? new MemoryStore() };
     checkHostOptions(this.#host);
+    this.#hasOwnComplete = Boolean(options.complete);
     this.#driver = new Driver(this.#host, () => this.#mirror?.forget());
     this.#jobs = new Jobs(this.#host, this.#driver);
   }
@@ -68,9 +70,9 @@ export class Session {
     return this.#plan;
   }
 
-  /** The notes of session memory, as of the last call; empty if there are none. */
-  get notes(): string {
-    return this.#driver.notes;
+  /** The notes of session memory, as of the last call. */
+  get notes(): string | undefined {
+    return this.#driver.notes || undefined;
   }
 
   /** The recall tool's definition in the session's format, to add to the request's own tools. */
@@ -83,8 +85,9 @@ export class Session {
     const time = milliseconds(now);
     const body = detach(request);
     return this.#inTurn("prepare", async () => {
-      this.#jobs.clockOverridden = now !== undefined;
-      if (!this.#host.format) await this.#learnFormat();
+      this.#jobs.givenTime = now === undefined ? undefined : time;
+      if (!this.#host.format && this.#host.mode === "off") return request;
+      if (!this.#host.format) await this.#readLog();
       this.#mirror ??= new Mirror(this.#knownLayout());
       const mirror = this.#mirror;
       let answer: Answer<"request" | "untouched"> | undefined;
@@ -94,9 +97,9 @@ export class Session {
         if (answer?.kind !== "request") mirror.forget();
       }
       this.#plan = answer.payload || undefined;
-      const outgoing =
-        answer.kind === "request" ? this.#encode(mirror.outgoing(body, answer), answer.cache_edits) : request;
-      this.#requestIds.set(outgoing, answer.kind === "request" ? answer.id : null);
+      if (answer.kind === "untouched") return request;
+      const outgoing = await this.#encode(mirror.outgoing(body, answer), answer.cache_edits);
+      this.#requestIds.set(outgoing, answer.id);
       return outgoing as Request;
     });
   }
@@ -107,15 +110,11 @@ export class Session {
     options: { request?: object | undefined; now?: Time | undefined } = {},
   ): Promise<void> {
     const request = options.request && this.#requestIds.get(options.request);
-    if (options.request && request === undefined) {
-      const remedy = "Pass the very object that prepare returned, or leave it out";
-      throw new EbblineError("invalid_option", "request", "this session did not prepare it", remedy);
-    }
     const observe = { now: milliseconds(options.now), response: response ?? null, request };
     const command = serialise({ observe }, "response", "invalid_usage");
     return this.#inTurn("observe", async () => {
-      this.#jobs.clockOverridden = options.now !== undefined;
-      if ((await this.#driver.run<"observed">(command)).start_jobs) await this.#jobs.start();
+      this.#jobs.givenTime = options.now === undefined ? undefined : observe.now;
+      if ((await this.#driver.run<"observed">(command)).start_jobs) await this.#jobs.startInTurn();
     });
   }
 
@@ -147,8 +146,8 @@ export class Session {
     if (timeout !== undefined && !(timeout >= 0)) {
       throw new EbblineError("invalid_option", "timeout", "it is not a duration", "Give milliseconds, from 0 up");
     }
-    await this.#inTurn("drain", () => this.#jobs.start());
-    return this.#jobs.settle(timeout);
+    this.#driver.refuseReentry("drain");
+    return this.#jobs.drain(timeout);
   }
 
   /** Answers a call of the recall tool. The call and the result are in the session's format. */
@@ -177,8 +176,8 @@ export class Session {
   }
 
   /** Summarises the history as it was last prepared. With `preview`, the view stays as it is. */
-  async compact(options: { focus?: string; preview?: boolean; now?: Time } = {}): Promise<Plan> {
-    const compact = { ...options, now: milliseconds(options.now) };
+  async compact(options: { focus?: string; preview?: boolean } = {}): Promise<Plan> {
+    const compact = { ...options, now: this.#jobs.givenTime ?? Date.now() };
     const plan: Plan = JSON.parse((await this.#command<"plan">("compact", { compact })).payload);
     if (!options.preview) this.#plan = plan;
     return plan;
@@ -186,15 +185,12 @@ export class Session {
 
   /** Starts an independent session from here, with the same options. It shares the stored pages. */
   async fork(id: string = randomId()): Promise<Session> {
-    await this.#command("fork", { fork: { id } });
-    return new Session({ ...this.#host, id });
+    return this.#relative("fork", { id });
   }
 
   /** Starts a subagent's session with the same options. Its history is one message: the task. */
-  async spawn(task: string): Promise<Session> {
-    const id = randomId();
-    await this.#command("spawn", { spawn: { id, task } });
-    return new Session({ ...this.#host, id });
+  async spawn(task: string, { id = randomId() }: { id?: string } = {}): Promise<Session> {
+    return this.#relative("spawn", { id, task });
   }
 
   /** Ends a subagent with its last response or plain text, and gives its closing summary for the parent. */
@@ -202,13 +198,13 @@ export class Session {
     return (await this.#command<"text">("finish", { finish: { response: response ?? null } })).text;
   }
 
-  /** Removes the log, pages and notes of this session, its forks and its subagents. */
+  /** Removes the log, pages and notes of this session, its forks and its subagents, and closes it. */
   async delete(): Promise<void> {
     await this.#inTurn("delete", () => {
       this.#jobs.cancel();
-      this.#mirror?.forget();
       return this.#driver.run('{"delete":{}}');
     });
+    await this.close();
   }
 
   /** Gives up on background jobs and frees memory at once. Optional: a session that is dropped frees itself. */
@@ -221,7 +217,7 @@ export class Session {
     });
   }
 
-  /** @internal Takes an integration's format, and its `complete` unless the session has one. */
+  /** @internal Takes an integration's format, and its `complete` unless the user gave one. */
   _adopt(format: Format, complete?: Complete): void {
     const host = this.#host;
     if (host.format && host.format !== format) {
@@ -230,7 +226,7 @@ export class Session {
     }
     if (!host.format || (complete && !host.complete)) this.#driver.reconfigure();
     host.format = format;
-    if (complete) host.complete ??= complete;
+    if (complete && !this.#hasOwnComplete) host.complete = complete;
   }
 
   /** @internal Answers the recall tool's bare arguments. */
@@ -253,7 +249,16 @@ export class Session {
     return this.#inTurn(method, () => this.#driver.run<Kind>(frame));
   }
 
-  async #learnFormat(): Promise<void> {
+  /** Has the core start another session's log, and opens that with this session's options. */
+  async #relative(command: "fork" | "spawn", input: { id: string; task?: string }): Promise<Session> {
+    await this.#command(command, { [command]: input });
+    const relative = new Session({ ...this.#host, id: input.id });
+    relative.#hasOwnComplete = this.#hasOwnComplete;
+    await relative.#inTurn(command, () => relative.#readLog());
+    return relative;
+  }
+
+  async #readLog(): Promise<void> {
     const { format } = await this.#driver.run<"status">('{"status":{}}');
     if (format) this.#host.format ??= format;
   }
@@ -267,11 +272,12 @@ export class Session {
     return this.#layout;
   }
 
-  #encode(request: Fields, edits: CacheEdit[]): object {
+  async #encode(request: Fields, edits: CacheEdit[]): Promise<object> {
     if (edits.length === 0) return request;
     try {
-      const encoded: unknown = within(this.#host, () => this.#host.cacheEditEncoder?.(request, edits));
-      if (!isObject(encoded) || encoded instanceof Promise) throw new TypeError("it did not return a request");
+      const encode = () => limited<unknown>(this.#host.cacheEditEncoder?.(copyJson(request), edits));
+      const encoded = await throughout(this.#host, encode);
+      if (!isObject(encoded)) throw new TypeError("it did not return a request");
       return encoded;
     } catch (cause) {
       throw callbackFailed("cacheEditEncoder", cause);

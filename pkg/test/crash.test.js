@@ -27,11 +27,11 @@ test(`a writer that is killed ${KILLS} times loses nothing, and sends what an un
     const writer = spawn(process.execPath, [WRITER, root, digests.length, 1e6], {
       stdio: ["ignore", "pipe", "inherit"],
     });
-    let timer;
+    const first = digests.length;
     for await (const line of createInterface(writer.stdout)) {
       const [step, sent] = line.split(" ");
       digests[step] = sent;
-      timer ??= setTimeout(() => writer.kill("SIGKILL"), (kill * 7) % 23);
+      if (Number(step) === first) setTimeout(() => writer.kill("SIGKILL"), (kill * 7) % 23);
     }
     assert.ok(writer.killed, "the writer stopped by itself");
     const returned = history(digests.length - 1);

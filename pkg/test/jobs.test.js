@@ -17,7 +17,6 @@ import {
   recall,
   resultText,
   round,
-  START,
   SUMMARY,
   tokens,
 } from "./support/conversation.js";
@@ -80,7 +79,7 @@ describe("background jobs", () => {
     await prepare(session, 2);
     reply.open(NOTES);
     await session.drain();
-    assert.equal(session.notes, "");
+    assert.equal(session.notes, undefined);
   });
 
   test("a job that died with its worker is taken again once its lease has run out", async () => {
@@ -151,7 +150,7 @@ describe("blocking jobs", () => {
     const complete = (request) => prompts.push(json(request)) && SUMMARY;
     const session = open({ window: 100_000, tiers: NO_FOLDING, complete });
     await prepare(session, 60);
-    const plan = await session.compact({ focus: "the idle workers", preview: true, now: START + 60_500 });
+    const plan = await session.compact({ focus: "the idle workers", preview: true });
     assert.match(prompts[0], /the idle workers/);
     assert.ok(json(plan.edits).includes(SUMMARY));
     assert.equal((await prepare(session, 61)).messages.length, history(61).length);

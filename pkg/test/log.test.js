@@ -16,7 +16,6 @@ import {
   recall,
   resultText,
   round,
-  START,
   SUMMARY,
   tokens,
 } from "./support/conversation.js";
@@ -141,7 +140,7 @@ test("undo takes the last compaction back", async () => {
   const session = open({ window: 100_000, complete: () => SUMMARY, tiers: NO_FOLDING });
   assert.equal(await session.undo(), false);
   await prepare(session, 60);
-  await session.compact({ now: START + 61_000 });
+  await session.compact();
   assert.ok((await prepare(session, 62)).messages.length < 100);
   assert.equal(await session.undo(), true);
   assert.equal((await prepare(session, 63)).messages.length, history(63).length);

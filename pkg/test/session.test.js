@@ -186,7 +186,6 @@ describe("observe", () => {
     await prepare(session, 5);
     await session.observe(answer(first).usage, { request: first });
     assert.equal(events.find((event) => event.type === "usage").estimated, estimate);
-    await assert.rejects(session.observe(answer(first), { request: body([]) }), { code: "invalid_option" });
   });
 
   test("emits events that hold no text of the conversation", async () => {

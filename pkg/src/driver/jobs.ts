@@ -13,33 +13,38 @@ export class Jobs {
   readonly #driver: Driver;
   readonly #running = new Map<Promise<void>, AbortController>();
   #unreported: { error: unknown } | undefined;
-  /** Whether the caller has been giving its own times, which the real clock would contradict. */
-  clockOverridden = false;
+  /** The caller's last `now`, for as long as it gives its own times, which the real clock would contradict. */
+  givenTime: number | undefined;
 
   constructor(host: Host, driver: Driver) {
     this.#host = host;
     this.#driver = driver;
   }
 
-  /** Starts the jobs that are due. The caller holds the turn. */
-  async start(): Promise<void> {
-    await this.#launch(`{"take_jobs":{"now":${this.#now()}}}`);
+  /** Starts the jobs that are due. An error waits for `drain`, so that it never fails the agent's own step. */
+  async startInTurn(): Promise<void> {
+    await this.#launch(`{"take_jobs":{"now":${this.#now()}}}`).catch((error) => {
+      this.#unreported ??= { error };
+    });
   }
 
-  /** Waits for every job, and says whether they all ended in time. Throws what kept a result from being recorded. */
-  async settle(timeout: number = FOR_EVER): Promise<boolean> {
-    const idle = async (): Promise<void> => {
-      while (this.#running.size > 0) await Promise.all(this.#running.keys());
+  /** Runs every job that is due, and says whether all ended in time. Throws what kept one from being recorded. */
+  async drain(timeout: number = FOR_EVER): Promise<boolean> {
+    const finishAll = async (): Promise<boolean> => {
+      // A running job holds back the next of its kind.
+      await this.#idle();
+      await this.#driver.inTurn("drain", () => this.startInTurn());
+      await this.#idle();
+      return true;
     };
-    try {
-      await limited(idle(), Math.min(timeout, FOR_EVER));
-    } catch (error) {
-      if (!(error instanceof Timeout)) throw error;
-    }
+    const ended = await limited(finishAll(), Math.min(timeout, FOR_EVER)).catch((error) => {
+      if (error instanceof Timeout) return false;
+      throw error;
+    });
     const unreported = this.#unreported;
     this.#unreported = undefined;
     if (unreported) throw unreported.error;
-    return this.#running.size === 0;
+    return ended;
   }
 
   /** Gives up on every job. Their leases run out, and then any worker may take them again. */
@@ -47,8 +52,12 @@ export class Jobs {
     for (const job of this.#running.values()) job.abort();
   }
 
+  async #idle(): Promise<void> {
+    while (this.#running.size > 0) await Promise.all(this.#running.keys());
+  }
+
   #now(): number | null {
-    return this.clockOverridden ? null : Date.now();
+    return this.givenTime === undefined ? Date.now() : null;
   }
 
   async #launch(command: string): Promise<void> {

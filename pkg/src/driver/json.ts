@@ -44,10 +44,10 @@ export function serialise(
   }
 }
 
-/** A deep copy of parsed JSON. Unlike `structuredClone`, it shares the strings. */
+/** A deep copy of arrays and plain objects. Unlike `structuredClone`, it shares strings, bytes and instances. */
 export function copyJson(value: unknown): unknown {
-  if (!isObject(value)) return value;
   if (Array.isArray(value)) return value.map(copyJson);
+  if (!isObject(value) || Object.getPrototypeOf(value) !== Object.prototype) return value;
   const copy = { ...value };
   for (const key in copy) copy[key] = copyJson(copy[key]);
   return copy;

@@ -1,9 +1,8 @@
-import { randomUUID } from "node:crypto";
-import { mkdir, open, readdir, readFile, rename, rm, stat } from "node:fs/promises";
-import { dirname, join, resolve } from "node:path";
+import { mkdir, readdir, readFile, rm, rmdir, stat } from "node:fs/promises";
+import { join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { EbblineError } from "../errors.js";
-import { hasCode, ifMissing, PRIVATE_FILE, PRIVATE_FOLDER, syncFolder } from "./fs.js";
+import { ifMissing, PRIVATE_FOLDER, replaceFile, syncFolder } from "./fs.js";
 import { withLock } from "./lock.js";
 import { LogFile } from "./log-file.js";
 import { noLog, type Store, staleAppend } from "./store.js";
@@ -28,8 +27,7 @@ export class FileStore implements Store {
   async append(id: string, expectedSeq: number, records: string[]): Promise<void> {
     const folder = this.#folder(id);
     if (expectedSeq === 0) await mkdir(folder, { recursive: true, mode: PRIVATE_FOLDER });
-    const append = () => this.#log(id).append(expectedSeq, records);
-    if (!(await withLock(join(folder, "lock"), append).catch(ifMissing))) throw staleAppend(id, expectedSeq);
+    if (!(await this.#locked(id, () => this.#log(id).append(expectedSeq, records)))) throw staleAppend(id, expectedSeq);
     if (expectedSeq === 0) await Promise.all([syncFolder(folder), syncFolder(this.#root)]);
   }
 
@@ -39,26 +37,13 @@ export class FileStore implements Store {
 
   async put(id: string, key: string, text: string): Promise<void> {
     const path = this.#page(id, key);
-    // Outside the pages' folder, where an agent's search would meet it.
-    const draft = join(this.#folder(id), `${randomUUID()}.tmp`);
-    try {
-      await stat(join(this.#folder(id), LOG));
-      await mkdir(dirname(path), { mode: PRIVATE_FOLDER }).catch((error) => {
-        if (!hasCode(error, "EEXIST")) throw error;
-      });
-      const file = await open(draft, "wx", PRIVATE_FILE);
-      try {
-        await file.writeFile(text);
-        await file.datasync();
-      } finally {
-        await file.close();
-      }
-      await rename(draft, path);
-      await syncFolder(dirname(path));
-    } catch (error) {
-      await rm(draft, { force: true });
-      throw hasCode(error, "ENOENT") ? noLog(id) : error;
-    }
+    const stored = await this.#locked(id, async () => {
+      if ((await stat(join(this.#folder(id), LOG))).size === 0) return false;
+      if (await mkdir(this.pageDir(id), { recursive: true, mode: PRIVATE_FOLDER })) await syncFolder(this.#folder(id));
+      await replaceFile(path, text);
+      return true;
+    });
+    if (!stored) throw noLog(id);
   }
 
   async get(id: string, key: string): Promise<string | null> {
@@ -76,9 +61,14 @@ export class FileStore implements Store {
 
   async delete(id: string): Promise<void> {
     this.release(id);
-    // The log goes first, so that a write that races with this is refused.
-    await rm(join(this.#folder(id), LOG), { force: true });
-    await rm(this.#folder(id), { recursive: true, force: true, maxRetries: 3 });
+    await this.#locked(id, async () => {
+      // The log goes last, so that a deletion that was cut short can be seen and repeated.
+      await rm(this.pageDir(id), { recursive: true, force: true });
+      await rm(join(this.#folder(id), LOG), { force: true });
+      await syncFolder(this.#folder(id));
+    });
+    // A late writer may hold the lock just now, about to be refused. Its empty folder does no harm.
+    await rmdir(this.#folder(id)).catch(() => {});
   }
 
   pageDir(id: string): string {
@@ -87,6 +77,11 @@ export class FileStore implements Store {
 
   release(id: string): void {
     this.#logs.delete(id);
+  }
+
+  /** Gives nothing if the session's folder or log is gone. */
+  #locked<T>(id: string, action: () => Promise<T>): Promise<T | undefined> {
+    return withLock(join(this.#folder(id), "lock"), action).catch(ifMissing);
   }
 
   #log(id: string): LogFile {

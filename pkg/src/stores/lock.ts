@@ -4,17 +4,17 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { EbblineError } from "../errors.js";
 import { hasCode, ifMissing, PRIVATE_FILE } from "./fs.js";
 
-/** No append takes this long, so an older lock has lost its holder. */
+/** No write takes this long, so an older lock has lost its holder. */
 const STALE_MS = 30_000;
 /** A lock that names no holder after this long was left by a process killed while it took the lock. */
 const UNNAMED_MS = 1000;
-const WAIT_MS = 2000;
+const WAIT_MS = 3000;
 
 /** Runs `action` while holding a lock file. The steps on the file are synchronous, to keep their gaps short. */
 export async function withLock<T>(path: string, action: () => Promise<T>): Promise<T> {
   const deadline = performance.now() + WAIT_MS;
   while (!take(path)) {
-    if (isAbandoned(path)) rmSync(path, { force: true });
+    if (isAbandoned(path)) await clear(path);
     else if (performance.now() < deadline) await sleep(5);
     else throw new EbblineError("locked", path, "another process is writing to this log", "Try again in a moment");
   }
@@ -23,6 +23,13 @@ export async function withLock<T>(path: string, action: () => Promise<T>): Promi
   } finally {
     rmSync(path, { force: true });
   }
+}
+
+/** Two waiters may both find a lock abandoned. They take turns, or the slower would remove the faster's new lock. */
+function clear(path: string): Promise<void> {
+  return withLock(`${path}.takeover`, async () => {
+    if (isAbandoned(path)) rmSync(path, { force: true });
+  });
 }
 
 function take(path: string): boolean {
@@ -37,12 +44,9 @@ function take(path: string): boolean {
 
 function isAbandoned(path: string): boolean {
   try {
-    const { mtimeMs } = statSync(path);
-    const age = Date.now() - mtimeMs;
     const holder = readHolder(path);
-    const abandoned = holder ? age > STALE_MS || (holder.host === hostname() && isDead(holder.pid)) : age > UNNAMED_MS;
-    // Another writer may have taken the lock over in the meantime.
-    return abandoned && statSync(path).mtimeMs === mtimeMs;
+    const age = Date.now() - statSync(path).mtimeMs;
+    return holder ? age > STALE_MS || (holder.host === hostname() && isDead(holder.pid)) : age > UNNAMED_MS;
   } catch (error) {
     return ifMissing(error) ?? false;
   }

@@ -7,14 +7,17 @@ export interface Pool {
   query(text: string, values?: unknown[]): Promise<{ rows: Record<string, unknown>[] }>;
 }
 
-// One simple query is one transaction. The lock keeps workers that start together from creating a table twice.
-const CREATE_TABLES = `
-  select pg_advisory_xact_lock(hashtext('ebbline'));
-  create table if not exists ebbline_sessions (id text primary key, records bigint not null);
-  create table if not exists ebbline_records (
-    session text references ebbline_sessions on delete cascade, seq bigint, record text, primary key (session, seq));
-  create table if not exists ebbline_pages (
-    session text references ebbline_sessions on delete cascade, key text, body bytea, primary key (session, key))`;
+// The lock keeps workers that start together from creating a table twice.
+const CREATE_TABLES = `do $$ begin
+  if to_regclass('ebbline_pages') is null then
+    perform pg_advisory_xact_lock(hashtext('ebbline_schema'));
+    create table if not exists ebbline_sessions (id text primary key, records bigint not null);
+    create table if not exists ebbline_records (
+      session text references ebbline_sessions on delete cascade, seq bigint, record text, primary key (session, seq));
+    create table if not exists ebbline_pages (
+      session text references ebbline_sessions on delete cascade, key text, body bytea, primary key (session, key));
+  end if;
+end $$`;
 
 // The session's row is the compare-and-swap: of two writers that expect the same count, only one changes it.
 const BEGIN_LOG = "insert into ebbline_sessions values ($1, cardinality($3::text[])) on conflict do nothing";
@@ -33,7 +36,7 @@ const PUT = `
 export class PostgresStore implements Store {
   readonly #pool: Pool;
   readonly #ownPool: pg.Pool | undefined;
-  #tables: Promise<void> | undefined;
+  #tables: Promise<unknown> | undefined;
 
   /** Takes a connection URL, or a pool that stays yours to end. The tables are created on first use. */
   constructor(database: string | Pool) {
@@ -81,17 +84,11 @@ export class PostgresStore implements Store {
   }
 
   async #query(sql: string, values: unknown[]): Promise<Record<string, unknown>[]> {
-    this.#tables ??= this.#createTables().catch((error) => {
+    this.#tables ??= this.#pool.query(CREATE_TABLES).catch((error) => {
       this.#tables = undefined;
       throw error;
     });
     await this.#tables;
     return (await this.#pool.query(sql, values)).rows;
-  }
-
-  async #createTables(): Promise<void> {
-    // Asking first lets a role that may not create tables use existing ones.
-    const { rows } = await this.#pool.query("select to_regclass('ebbline_pages') as found");
-    if (!rows[0]?.found) await this.#pool.query(CREATE_TABLES);
   }
 }
