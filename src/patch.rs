@@ -36,10 +36,10 @@ impl From<String> for Key {
 pub type Path = Vec<Key>;
 
 /// Builds a [`Path`] from field names and indexes.
-macro_rules! path {
+macro_rules! build_path {
     ($($key:expr),* $(,)?) => { vec![$($crate::patch::Key::from($key)),*] };
 }
-pub(crate) use path;
+pub(crate) use build_path as path;
 
 /// What a patch does at its path.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]

@@ -1,0 +1,207 @@
+//! Anthropic Messages.
+
+use serde_json::{Value, json};
+
+use super::reading::{content, is_listed, malformed, plain_text, required};
+use super::{Answer, Dialect, Shape};
+use crate::error::Result;
+use crate::json::{elements, string};
+use crate::message::{Block, Kind, Role};
+use crate::patch::{Patch, Path, child, lookup, path};
+use crate::profile::Provider;
+use crate::tokens::Media;
+
+/// The server expands a tool reference into the whole definition.
+const TOOL_REFERENCE_TOKENS: u32 = 400;
+/// The blocks that are known to take a cache marker.
+const MARKABLE: [&str; 6] = ["text", "image", "document", "search_result", "tool_use", "tool_result"];
+
+pub(super) struct Anthropic;
+
+impl Dialect for Anthropic {
+    fn shape(&self) -> &'static Shape {
+        &Shape {
+            history: "messages",
+            head: &[
+                "model",
+                "max_tokens",
+                "system",
+                "tools",
+                "tool_choice",
+                "thinking",
+                "output_config",
+                "speed",
+                "cache_control",
+                "betas",
+                "context_management",
+                "thread",
+            ],
+            system: &["/system"],
+            tools: &["/tools"],
+            output_limit: &["/max_tokens"],
+            cache_options: &["/tool_choice", "/thinking", "/speed", "/output_config/effort"],
+            server_held: &["/thread"],
+            result_list: Some("content"),
+            results_follow_calls: true,
+            opens_with_user: true,
+        }
+    }
+
+    fn read(&self, message: &Value) -> Result<(Role, Vec<Block>)> {
+        let role = match string(&message["role"]) {
+            "user" => Role::User,
+            "assistant" => Role::Assistant,
+            "system" => Role::System,
+            _ => return Err(malformed(&path!["role"], "\"user\", \"assistant\" or \"system\"")),
+        };
+        let mut blocks = content(&message["content"], path!["content"], part)?;
+        if message["content"].is_null() && role != Role::System {
+            return Err(malformed(&path!["content"], "a string or a list"));
+        }
+        if blocks.is_empty() && role != Role::System {
+            blocks.push(Block::text(path!["content"], ""));
+        }
+        for block in blocks.iter_mut().filter(|block| block.kind == Kind::Text) {
+            block.blank = block.text.trim().is_empty();
+        }
+        Ok((role, blocks))
+    }
+
+    fn user_message(&self, text: &str) -> Value {
+        json!({"role": "user", "content": [{"type": "text", "text": text}]})
+    }
+
+    fn replace(&self, message: &Value, block: &Block, text: &str) -> Vec<Patch> {
+        vec![match block.kind {
+            Kind::Result => {
+                // The tools that a search loaded stay loaded only while their references stand.
+                let parts = elements(&lookup(message, &block.path)["content"]).iter();
+                let references: Vec<_> = parts.filter(|part| part["type"] == "tool_reference").cloned().collect();
+                let content = if references.is_empty() { text.into() } else { Value::from(references) };
+                Patch::set(child(&block.path, "content"), content)
+            }
+            _ if is_listed(block) => Patch::set(block.path.clone(), json!({"type": "text", "text": text})),
+            _ => Patch::set(block.path.clone(), text),
+        }]
+    }
+
+    fn rename(&self, _message: &Value, block: &Block, id: &str) -> Vec<Patch> {
+        vec![Patch::set(child(&block.path, if block.kind == Kind::Call { "id" } else { "tool_use_id" }), id)]
+    }
+
+    fn read_call<'a>(&self, call: &'a Value) -> Option<(&'a str, &'a Value)> {
+        call["id"].as_str().and(Some((call["name"].as_str()?, &call["input"])))
+    }
+
+    fn result(&self, call: &Value, text: &str, failed: bool) -> Value {
+        let mut result = json!({"type": "tool_result", "tool_use_id": call["id"], "content": text});
+        if failed {
+            result["is_error"] = true.into();
+        }
+        if let Some(toolset) = call["toolset_name"].as_str() {
+            result["toolset_name"] = toolset.into();
+        }
+        result
+    }
+
+    fn result_message(&self, result: Value) -> Value {
+        json!({"role": "user", "content": [result]})
+    }
+
+    fn tool(&self, name: &str, description: &str, parameters: Value) -> Value {
+        json!({"name": name, "description": description, "input_schema": parameters})
+    }
+
+    fn can_mark(&self, _provider: Provider) -> bool {
+        true
+    }
+
+    fn mark(&self, message: &Value, _provider: Provider, long: bool) -> Vec<Patch> {
+        mark_content(message, "content", long).into_iter().collect()
+    }
+
+    fn mark_head(&self, head: &Value, _provider: Provider, long: bool) -> Vec<Patch> {
+        let last_tool = || {
+            let at = elements(&head["tools"]).iter().rposition(|tool| tool["defer_loading"] != true)?;
+            Some(Patch::set(path!["tools", at, "cache_control"], marker(long)))
+        };
+        mark_content(head, "system", long).or_else(last_tool).into_iter().collect()
+    }
+
+    fn allows_text(&self, head: &Value) -> bool {
+        !matches!(string(&head["tool_choice"]["type"]), "any" | "tool") && head["output_config"]["format"].is_null()
+    }
+
+    fn limit_output(&self, _like: &Value, tokens: u32) -> Patch {
+        Patch::set(path!["max_tokens"], tokens)
+    }
+
+    fn thinking_budget(&self, head: &Value) -> u32 {
+        head["thinking"]["budget_tokens"].as_u64().map_or(0, |tokens| tokens.min(1 << 20) as u32)
+    }
+
+    fn read_answer(&self, response: &Value) -> Option<Answer> {
+        let parts = response["content"].as_array()?;
+        let blocks = content(&response["content"], Path::new(), part).ok()?;
+        let summary = blocks.iter().position(|block| block.kind == Kind::Compaction);
+        let stop = string(&response["stop_reason"]);
+        Some(Answer {
+            text: summary.map_or_else(|| plain_text(&blocks), |at| blocks[at].text.clone()),
+            called_tool: blocks.iter().any(|block| block.kind == Kind::Call || block.pending),
+            cut_off: !matches!(stop, "" | "end_turn" | "stop_sequence" | "tool_use" | "compaction"),
+            opaque: summary.map(|at| json!({"role": "assistant", "content": [parts[at]]})),
+        })
+    }
+}
+
+pub(super) fn marker(long: bool) -> Value {
+    if long { json!({"type": "ephemeral", "ttl": "1h"}) } else { json!({"type": "ephemeral"}) }
+}
+
+/// Marks the end of the content in `field`.
+pub(super) fn mark_content(holder: &Value, field: &'static str, long: bool) -> Option<Patch> {
+    if let Some(text) = holder[field].as_str() {
+        let block = json!({"type": "text", "cache_control": marker(long)});
+        return (!text.trim().is_empty()).then(|| Patch::wrap(path![field], block));
+    }
+    let markable = |part: &Value| MARKABLE.contains(&string(&part["type"])) && part["text"] != "";
+    let at = elements(&holder[field]).iter().rposition(markable)?;
+    Some(Patch::set(path![field, at, "cache_control"], marker(long)))
+}
+
+pub(super) fn part(part: &Value, path: Path) -> Result<Block> {
+    let source = &part["source"];
+    Ok(match required(part, &path, "type")? {
+        "text" => {
+            let text = required(part, &path, "text")?;
+            Block { blank: text.trim().is_empty(), ..Block::text(path, text) }
+        }
+        "thinking" => Block::thinking(path, string(&part["thinking"]), string(&part["signature"])),
+        "redacted_thinking" => Block::thinking(path, "", string(&part["data"])),
+        "tool_use" => {
+            let (id, name) = (required(part, &path, "id")?, required(part, &path, "name")?);
+            Block::call(path, id, name, &part["input"])
+        }
+        "tool_result" => {
+            let id = required(part, &path, "tool_use_id")?;
+            let parts = content(&part["content"], child(&path, "content"), self::part)?;
+            let (pending, failed) = (part["status"] == "running", part["is_error"] == true);
+            Block { pending, failed, ..Block::result(path, id, parts) }
+        }
+        "image" => Block::media(path, Media::image(string(&source["data"]))),
+        "document" if source["type"] == "text" => {
+            Block { kind: Kind::Media, ..Block::text(path, string(&source["data"])) }
+        }
+        "document" if source["type"] == "content" => {
+            let parts = content(&source["content"], child(&child(&path, "source"), "content"), self::part)?;
+            Block { kind: Kind::Media, blank: false, ..Block::result(path, "", parts) }
+        }
+        "document" => Block::media(path, Media::document(string(&source["data"]))),
+        "server_tool_use" | "mcp_tool_use" => Block::tied(path, part, string(&part["id"]), true),
+        "compaction" if part["content"].is_string() => {
+            Block::compaction(path, string(&part["content"]), string(&part["encrypted_content"]))
+        }
+        "tool_reference" => Block { tokens: TOOL_REFERENCE_TOKENS, ..Block::other(path, part) },
+        _ => Block::tied(path, part, string(&part["tool_use_id"]), false),
+    })
+}

@@ -1,0 +1,177 @@
+//! OpenAI Chat Completions, and the servers that speak it.
+
+use serde_json::{Value, json};
+
+use super::reading::{content, is_listed, malformed, plain_text, required};
+use super::{Answer, Dialect, Shape};
+use crate::error::Result;
+use crate::json::{elements, first, string};
+use crate::message::{Block, Kind, Role};
+use crate::patch::{Key, Patch, Path, child, path};
+use crate::profile::Provider;
+use crate::tokens::Media;
+
+pub(super) struct OpenaiChat;
+
+impl Dialect for OpenaiChat {
+    fn shape(&self) -> &'static Shape {
+        &Shape {
+            history: "messages",
+            head: &[
+                "model",
+                "max_completion_tokens",
+                "max_tokens",
+                "tools",
+                "functions",
+                "tool_choice",
+                "parallel_tool_calls",
+                "response_format",
+                "reasoning_effort",
+                "verbosity",
+                "prompt_cache_key",
+                "prompt_cache_options",
+                "prompt_cache_retention",
+            ],
+            system: &[],
+            tools: &["/tools", "/functions"],
+            output_limit: &["/max_completion_tokens", "/max_tokens"],
+            cache_options: &[
+                "/parallel_tool_calls",
+                "/response_format",
+                "/reasoning_effort",
+                "/verbosity",
+                "/prompt_cache_key",
+            ],
+            server_held: &[],
+            result_list: None,
+            results_follow_calls: true,
+            opens_with_user: false,
+        }
+    }
+
+    fn read(&self, message: &Value) -> Result<(Role, Vec<Block>)> {
+        let mut blocks = content(&message["content"], path!["content"], part)?;
+        let role = match string(&message["role"]) {
+            "system" | "developer" => Role::System,
+            "user" => Role::User,
+            "assistant" => Role::Assistant,
+            role @ ("tool" | "function") => {
+                let id = required(message, &[], if role == "tool" { "tool_call_id" } else { "name" })?;
+                return Ok((Role::User, vec![Block::result(Path::new(), id, blocks)]));
+            }
+            _ => {
+                return Err(malformed(&path!["role"], "\"system\", \"developer\", \"user\", \"assistant\" or \"tool\""));
+            }
+        };
+        // DeepSeek rejects a history that lost this, so it is not thinking that could be dropped.
+        if let Some(reasoning) = message["reasoning_content"].as_str() {
+            blocks.push(Block { kind: Kind::Other, ..Block::text(path!["reasoning_content"], reasoning) });
+        }
+        if !matches!(message["tool_calls"], Value::Null | Value::Array(_)) {
+            return Err(malformed(&path!["tool_calls"], "a list"));
+        }
+        for (index, call) in elements(&message["tool_calls"]).iter().enumerate() {
+            let path = path!["tool_calls", index];
+            let id = required(call, &path, "id")?;
+            let (name, arguments) = self.read_call(call).ok_or_else(|| malformed(&path, "a function with a name"))?;
+            blocks.push(Block::call(path, id, name, arguments));
+        }
+        if let Some(name) = message["function_call"]["name"].as_str() {
+            blocks.push(Block::call(path!["function_call"], name, name, &message["function_call"]["arguments"]));
+        }
+        Ok((role, blocks))
+    }
+
+    fn user_message(&self, text: &str) -> Value {
+        json!({"role": "user", "content": text})
+    }
+
+    fn replace(&self, _message: &Value, block: &Block, text: &str) -> Vec<Patch> {
+        vec![match is_listed(block) {
+            true => Patch::set(block.path.clone(), json!({"type": "text", "text": text})),
+            false => Patch::set(path!["content"], text),
+        }]
+    }
+
+    fn rename(&self, _message: &Value, block: &Block, id: &str) -> Vec<Patch> {
+        vec![Patch::set(child(&block.path, if block.kind == Kind::Call { "id" } else { "tool_call_id" }), id)]
+    }
+
+    fn read_call<'a>(&self, call: &'a Value) -> Option<(&'a str, &'a Value)> {
+        let function = first(call, &["/function", "/custom"])?;
+        Some((function["name"].as_str()?, function.get("input").unwrap_or(&function["arguments"])))
+    }
+
+    fn result(&self, call: &Value, text: &str, _failed: bool) -> Value {
+        match call["id"].as_str() {
+            Some(id) => json!({"role": "tool", "tool_call_id": id, "content": text}),
+            None => json!({"role": "function", "name": call["name"], "content": text}),
+        }
+    }
+
+    fn tool(&self, name: &str, description: &str, parameters: Value) -> Value {
+        json!({"type": "function", "function": {"name": name, "description": description, "parameters": parameters}})
+    }
+
+    fn can_mark(&self, provider: Provider) -> bool {
+        provider == Provider::Openai
+    }
+
+    fn mark(&self, message: &Value, _provider: Provider, _long: bool) -> Vec<Patch> {
+        mark_input(message, "text")
+    }
+
+    fn allows_text(&self, head: &Value) -> bool {
+        allows_text(&head["tool_choice"], &head["response_format"])
+    }
+
+    fn limit_output(&self, like: &Value, tokens: u32) -> Patch {
+        // OpenAI's reasoning models refuse the older name, and some compatible servers know no other.
+        let openai = Provider::of(string(&like["model"])) == Provider::Openai;
+        let newer = !like["max_completion_tokens"].is_null() || like["max_tokens"].is_null() && openai;
+        Patch::set(path![if newer { "max_completion_tokens" } else { "max_tokens" }], tokens)
+    }
+
+    fn read_answer(&self, response: &Value) -> Option<Answer> {
+        let choice = response["choices"].get(0)?;
+        let (_, blocks) = self.read(&choice["message"]).ok()?;
+        Some(Answer {
+            text: plain_text(&blocks),
+            called_tool: blocks.iter().any(|block| block.kind == Kind::Call),
+            cut_off: matches!(string(&choice["finish_reason"]), "length" | "content_filter"),
+            opaque: None,
+        })
+    }
+}
+
+pub(super) fn allows_text(tool_choice: &Value, format: &Value) -> bool {
+    (tool_choice.is_null() || tool_choice == "auto" || tool_choice == "none")
+        && matches!(string(&format["type"]), "" | "text")
+}
+
+/// Marks the end of a message that is input, whose text parts have the type `kind`.
+pub(super) fn mark_input(message: &Value, kind: &str) -> Vec<Patch> {
+    let marker = json!({"mode": "explicit"});
+    if !matches!(string(&message["role"]), "user" | "developer" | "system") {
+        return Vec::new();
+    }
+    if message["content"].is_string() {
+        return vec![Patch::wrap(path!["content"], json!({"type": kind, "prompt_cache_breakpoint": marker}))];
+    }
+    let last = elements(&message["content"]).iter().rposition(|part| part["type"] == kind);
+    let field = Key::from("prompt_cache_breakpoint");
+    last.map(|at| Patch::set(path!["content", at, field], marker)).into_iter().collect()
+}
+
+pub(super) fn part(part: &Value, path: Path) -> Result<Block> {
+    Ok(match required(part, &path, "type")? {
+        "text" => {
+            let text = required(part, &path, "text")?;
+            Block::text(path, text)
+        }
+        "image_url" => Block::media(path, Media::image(string(&part["image_url"]["url"]))),
+        "file" => Block::media(path, Media::document(string(&part["file"]["file_data"]))),
+        "input_audio" => Block::media(path, Media::document(string(&part["input_audio"]["data"]))),
+        _ => Block::other(path, part),
+    })
+}

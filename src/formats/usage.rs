@@ -1,0 +1,109 @@
+//! Token usage, in any provider's or framework's spelling.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::error::{Error, ErrorCode, Result};
+use crate::json::{elements, first};
+
+const HOLDERS: [&str; 6] =
+    ["/finalStep/usage", "/usage", "/usageMetadata", "/usage_metadata", "/response/usage", "/message/usage"];
+const INPUT: [&str; 6] = [
+    "/prompt_tokens",
+    "/input_tokens",
+    "/promptTokenCount",
+    "/prompt_token_count",
+    "/inputTokens/total",
+    "/inputTokens",
+];
+const READ: [&str; 10] = [
+    "/prompt_tokens_details/cached_tokens",
+    "/input_tokens_details/cached_tokens",
+    "/cache_read_input_tokens",
+    "/prompt_cache_hit_tokens",
+    "/cachedContentTokenCount",
+    "/cached_content_token_count",
+    "/input_token_details/cache_read",
+    "/inputTokenDetails/cacheReadTokens",
+    "/inputTokens/cacheRead",
+    "/cachedInputTokens",
+];
+const WRITE: [&str; 6] = [
+    "/prompt_tokens_details/cache_write_tokens",
+    "/input_tokens_details/cache_write_tokens",
+    "/cache_creation_input_tokens",
+    "/input_token_details/cache_creation",
+    "/inputTokenDetails/cacheWriteTokens",
+    "/inputTokens/cacheWrite",
+];
+const OUTPUT: [&str; 6] = [
+    "/completion_tokens",
+    "/output_tokens",
+    "/candidatesTokenCount",
+    "/candidates_token_count",
+    "/outputTokens/total",
+    "/outputTokens",
+];
+/// Gemini alone leaves thinking out of its output count.
+const THOUGHTS: [&str; 2] = ["/thoughtsTokenCount", "/thoughts_token_count"];
+
+/// What a provider reported for one request.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Usage {
+    /// The whole input, cached tokens included.
+    pub input: u32,
+    /// Absent if the server does not say, which is not a miss.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub read: Option<u32>,
+    #[serde(skip_serializing_if = "is_zero")]
+    pub write: u32,
+    #[serde(skip_serializing_if = "is_zero")]
+    pub output: u32,
+    /// Input that the provider cleared on its side.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub cleared: u32,
+}
+
+fn is_zero(count: &u32) -> bool {
+    *count == 0
+}
+
+impl Usage {
+    /// Reads a whole response, or its usage alone.
+    pub(crate) fn read(response: &Value) -> Result<Self> {
+        let total = first(response, &HOLDERS).unwrap_or(response);
+        // With server tools the totals add up several model calls. The last one shows the size of the context.
+        let usage = elements(&total["iterations"]).iter().rfind(|call| call["type"] == "message").unwrap_or(total);
+        let Some(input) = count(usage, &INPUT)? else {
+            let remedy = "Pass the provider's response or its usage; for a stream, ask it to include usage";
+            return Err(Error::new(ErrorCode::InvalidUsage, "usage", "there is no count of input tokens", remedy));
+        };
+        let (read, write) = (count(usage, &READ)?, count(usage, &WRITE)?.unwrap_or_default());
+        let cached = read.unwrap_or_default().saturating_add(write);
+        let anthropic = usage["prompt_tokens"].is_null()
+            && first(usage, &["/cache_read_input_tokens", "/cache_creation_input_tokens"]).is_some();
+        let mut cleared = 0_u32;
+        for edit in elements(&response["context_management"]["applied_edits"]) {
+            cleared = cleared.saturating_add(count(edit, &["/cleared_input_tokens"])?.unwrap_or_default());
+        }
+        let thoughts = count(total, &THOUGHTS)?.unwrap_or_default();
+        Ok(Self {
+            input: if anthropic || cached > input { input.saturating_add(cached) } else { input },
+            read,
+            write,
+            output: count(total, &OUTPUT)?.unwrap_or_default().saturating_add(thoughts),
+            cleared,
+        })
+    }
+}
+
+fn count(usage: &Value, pointers: &[&str]) -> Result<Option<u32>> {
+    let is_there = |pointer: &&&str| usage.pointer(pointer).is_some_and(|value| !value.is_null() && !value.is_object());
+    let Some(pointer) = pointers.iter().find(is_there) else { return Ok(None) };
+    let number = usage.pointer(pointer).and_then(Value::as_f64).filter(|number| *number >= 0.0);
+    number.map(|number| Some(number as u32)).ok_or_else(|| {
+        let place = format!("usage{}", pointer.replace('/', "."));
+        Error::new(ErrorCode::InvalidUsage, place, "expected a count of 0 or more", "Pass the usage as it was reported")
+    })
+}

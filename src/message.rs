@@ -1,0 +1,198 @@
+//! A message as the rest of the core sees it, whatever its wire format.
+
+use std::sync::OnceLock;
+
+use serde_json::Value;
+
+use crate::error::{ErrorCode, Result};
+use crate::fingerprint::{Marker, fingerprint};
+use crate::formats::Format;
+use crate::patch::Path;
+use crate::terms::Terms;
+use crate::tokens::{self, ImageCost, Media};
+use crate::{json, limits};
+
+/// What providers wrap around a block, in tokens.
+const CALL_FRAME: u32 = 30;
+const RESULT_FRAME: u32 = 20;
+const BLOCK_FRAME: u32 = 3;
+/// Encrypted reasoning is base64 of about the same text, after a header of its own.
+const SEALED_CHARS_PER_TOKEN: usize = 6;
+const SEALED_HEADER_CHARS: usize = 700;
+/// The names under which tools take a file.
+const FILE_ARGUMENTS: [&str; 6] = ["file_path", "filePath", "path", "filename", "file", "absolute_path"];
+
+/// Whose turn a message belongs to. Tool results are on the user's side.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Role {
+    /// Instructions or configuration that hold from here on.
+    System,
+    User,
+    Assistant,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum Kind {
+    Text,
+    Thinking,
+    /// A call that the client answers.
+    Call,
+    /// The client's answer.
+    Result,
+    /// An image or a document.
+    Media,
+    /// The provider's own summary. It ignores whatever came before.
+    Compaction,
+    /// Anything else. It is never changed.
+    #[default]
+    Other,
+}
+
+/// One part of a message.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Block {
+    pub kind: Kind,
+    /// Where it is in the message; empty if it is the whole message.
+    pub path: Path,
+    /// What the model can read.
+    pub text: String,
+    /// Raw tokens, without the media.
+    pub tokens: u32,
+    pub media: Vec<Media>,
+    /// Pairs a result with its call. `Other` blocks that share one, such as a server tool's call and result, stay or
+    /// go together.
+    pub id: String,
+    /// A call's tool.
+    pub name: String,
+    /// The file that a call names, if any.
+    pub file: String,
+    /// More is to come under this id, in any later turn: an asynchronous call, a running result, a server tool's call.
+    pub pending: bool,
+    /// A result that reports an error.
+    pub failed: bool,
+    /// It is, or lists, a text block of only white space, which the provider rejects.
+    pub blank: bool,
+}
+
+impl Block {
+    pub(crate) fn text(path: Path, text: &str) -> Self {
+        Self { kind: Kind::Text, path, tokens: tokens::count(text) + BLOCK_FRAME, text: text.into(), ..Self::default() }
+    }
+
+    /// `sealed` is its signature or encrypted form, which is all there is to size it by when the text is withheld.
+    pub(crate) fn thinking(path: Path, text: &str, sealed: &str) -> Self {
+        let mut block = Self { kind: Kind::Thinking, ..Self::text(path, text) };
+        let sealed_tokens = sealed.len().saturating_sub(SEALED_HEADER_CHARS) / SEALED_CHARS_PER_TOKEN;
+        block.tokens = block.tokens.max(sealed_tokens as u32);
+        block
+    }
+
+    /// `arguments` is an object, JSON text of one, or a custom tool's free text.
+    pub(crate) fn call(path: Path, id: &str, name: &str, arguments: &Value) -> Self {
+        let decoded = arguments.as_str().and_then(|text| serde_json::from_str::<Value>(text).ok());
+        let arguments = decoded.as_ref().filter(|decoded| decoded.is_object()).unwrap_or(arguments);
+        let text = match arguments.as_object() {
+            Some(fields) => fields.iter().map(|(name, value)| argument(name, value)).collect::<Vec<_>>().join("\n"),
+            None => readable(arguments),
+        };
+        let file = FILE_ARGUMENTS.iter().find_map(|name| arguments[name].as_str()).unwrap_or_default().into();
+        let tokens = tokens::count(&text) + CALL_FRAME;
+        Self { kind: Kind::Call, path, text, tokens, id: id.into(), name: name.into(), file, ..Self::default() }
+    }
+
+    /// A result made of the blocks of its content.
+    pub(crate) fn result(path: Path, id: &str, content: Vec<Block>) -> Self {
+        let mut result = Self { kind: Kind::Result, path, tokens: RESULT_FRAME, id: id.into(), ..Self::default() };
+        for part in content {
+            result.tokens = result.tokens.saturating_add(part.tokens);
+            result.blank |= part.blank;
+            result.media.extend(part.media);
+            if result.text.is_empty() {
+                result.text = part.text;
+            } else if !part.text.is_empty() {
+                result.text.push('\n');
+                result.text.push_str(&part.text);
+            }
+        }
+        result
+    }
+
+    pub(crate) fn media(path: Path, media: Media) -> Self {
+        Self { kind: Kind::Media, path, tokens: BLOCK_FRAME, media: vec![media], ..Self::default() }
+    }
+
+    /// A block that we do not take apart. All of its JSON is counted, which errs on the high side.
+    pub(crate) fn other(path: Path, block: &Value) -> Self {
+        Self { kind: Kind::Other, ..Self::text(path, &json::write(block)) }
+    }
+
+    /// An [`Self::other`] block that opens (`pending`) or closes the exchange `id`.
+    pub(crate) fn tied(path: Path, block: &Value, id: &str, pending: bool) -> Self {
+        Self { id: id.into(), pending, ..Self::other(path, block) }
+    }
+
+    /// The provider's summary: `text` if it is readable, else sized by its `sealed` form.
+    pub(crate) fn compaction(path: Path, text: &str, sealed: &str) -> Self {
+        Self { kind: Kind::Compaction, ..Self::thinking(path, text, sealed) }
+    }
+
+    /// Raw tokens, with the media.
+    pub(crate) fn size(&self, images: ImageCost) -> u64 {
+        u64::from(self.tokens) + self.media.iter().map(|media| u64::from(media.tokens(images))).sum::<u64>()
+    }
+}
+
+/// A string as it reads, and any other value as JSON.
+pub(crate) fn readable(value: &Value) -> String {
+    value.as_str().map_or_else(|| json::write(value), str::to_owned)
+}
+
+/// Text of several lines starts on a line of its own, so that its lines compare with those of a file.
+fn argument(name: &str, value: &Value) -> String {
+    let text = readable(value);
+    format!("{name}:{}{text}", if text.contains('\n') { '\n' } else { ' ' })
+}
+
+/// A message, read once.
+#[derive(Debug)]
+pub(crate) struct Message {
+    pub role: Role,
+    pub blocks: Vec<Block>,
+    /// The message as it was written.
+    pub json: String,
+    pub fingerprint: u64,
+    pub markers: Vec<Marker>,
+    terms: OnceLock<Terms>,
+}
+
+impl Message {
+    pub(crate) fn parse(format: Format, json: &str) -> Result<Self> {
+        limits::check_message_size(json.len())?;
+        Self::read(format, &json::parse(json, ErrorCode::InvalidMessage)?, json.to_owned())
+    }
+
+    pub(crate) fn from_value(format: Format, value: &Value) -> Result<Self> {
+        let json = json::write(value);
+        limits::check_message_size(json.len())?;
+        Self::read(format, value, json)
+    }
+
+    fn read(format: Format, value: &Value, json: String) -> Result<Self> {
+        let (fingerprint, markers) = fingerprint(value)?;
+        let (role, blocks) = format.read(value)?;
+        Ok(Self { role, blocks, json, fingerprint, markers, terms: OnceLock::new() })
+    }
+
+    pub(crate) fn value(&self) -> Value {
+        // The text was JSON when the message was read.
+        serde_json::from_str(&self.json).unwrap_or_default()
+    }
+
+    pub(crate) fn has(&self, kind: Kind) -> bool {
+        self.blocks.iter().any(|block| block.kind == kind)
+    }
+
+    pub(crate) fn terms(&self) -> &Terms {
+        self.terms.get_or_init(|| Terms::of(self))
+    }
+}
