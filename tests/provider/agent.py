@@ -1,0 +1,80 @@
+"""The script that stands in for a model. It keeps no state: each reply follows from the request alone."""
+
+import json
+import re
+
+from conversation import Call, Reply, digest
+
+RECALL = "recall_history"
+MAX_RECALLS = 4
+TASK = re.compile(r"\bTask (\w+)")
+FILE_LINE = re.compile(r"\b([a-z0-9]+)/\d+\.txt:\d+: ")
+STUB_REFERENCE = re.compile(r'"ref\\*": ?\\*"([^"\\]+)')
+JOB_REPLY = (
+    "The user asked for numbered files to be read in order. Those read so far hold ordinary log lines, "
+    "and none of them showed an error. The remaining files are still to be read."
+)
+
+
+def is_job(blocks):
+    texts = [block.text for block in blocks if block.role == "user" and block.kind == "text"]
+    return bool(texts) and texts[-1].startswith("<ebbline-job")
+
+
+def tasks_in(blocks):
+    return {found[1] for block in blocks if block.kind == "result" and (found := FILE_LINE.search(block.text))}
+
+
+def play(blocks, total):
+    """Reads `total` files for the task that the user named, recalls one that has left the view, and reports."""
+    if is_job(blocks):
+        return Reply(JOB_REPLY)
+    calls = []
+    for block in reversed(blocks):
+        if block.kind == "call":
+            calls.append(block)
+            if block.name != RECALL:
+                task, number = json.loads(block.text)["path"].removesuffix(".txt").split("/")
+                return _read(task, int(number) + 1, total) or _recall(task, blocks, len(calls) - 1)
+        elif block.role == "user" and block.kind == "text" and (named := TASK.findall(block.text)):
+            return _recall(named[-1], blocks, len(calls)) if calls else _read(named[-1], 1, total)
+        elif block.role == "assistant" and block.kind == "text" and block.text.startswith("Done"):
+            break
+    return Reply("There is no task.")
+
+
+def _read(task, first, total):
+    if first > total:
+        return None
+    numbers = [first, first + 1] if first % 10 == 5 and first < total else [first]
+    calls = [_call("read_file", task, n, path=f"{task}/{n}.txt", lines=_length(n)) for n in numbers]
+    return Reply(f"Reading file {first}." if first % 4 == 1 else "", calls)
+
+
+def _length(number):
+    return 600 if number % 50 == 30 else 20 + number * 7 % 41
+
+
+def _recall(task, blocks, tries):
+    if not any(block.kind == "tool" and block.name == RECALL for block in blocks):
+        return Reply(f"Done with {task}.")
+    results = [block for block in blocks if block.kind == "result"]
+    if tries:
+        in_view = "\n".join(block.text for block in blocks if block is not results[-1])
+        for line in FILE_LINE.finditer(results[-1].text.replace("\\n", "\n")):
+            if line[1] == task and line[0] not in in_view:
+                return Reply(f"Done with {task}. Recalled {line[0].strip()}")
+    if tries == MAX_RECALLS:
+        return Reply(f"Done with {task}. Nothing could be recalled.")
+    cleared = [found[1] for b in results if not FILE_LINE.search(b.text) and (found := STUB_REFERENCE.search(b.text))]
+    if not tries and cleared:
+        arguments = {"ref": cleared[0]}
+    elif tries and (found := re.findall(r"\bm\d+\b", results[-1].text)):
+        arguments = {"ref": found[min(tries, len(found)) - 1]}
+    else:
+        arguments = {"query": f"{task}/2.txt"}
+    return Reply(calls=[_call(RECALL, task, tries, **arguments)])
+
+
+def _call(name, task, number, **arguments):
+    return Call(f"call_{digest(name, task, str(number))[:20]}", name, arguments)

@@ -1,0 +1,61 @@
+"""One test's provider: its window, its cache and what it has seen."""
+
+import itertools
+import threading
+
+import agent
+from cache import Cache
+from conversation import RefusalError
+
+SERIALS = itertools.count(1)
+
+
+class Run:
+    def __init__(self, window, calls=200, quota=None):
+        self.window, self.calls, self.quota = window, calls, quota
+        self.cache, self.lock = Cache(), threading.Lock()
+        self.last = None
+        counts = ("requests", "streamed", "jobs", "tool_calls", "recalled", "mixed")
+        tokens = ("input_tokens", "cache_read_tokens", "peak_tokens")
+        self.stats = {"rejected": [], **dict.fromkeys(counts + tokens, 0)}
+
+    def answer(self, protocol, body, path, headers):
+        """Returns the status, and a JSON body or an iterator of events."""
+        with self.lock:
+            self.last = {
+                "path": path,
+                "headers": {name.lower(): value for name, value in headers.items()},
+                "body": body,
+            }
+            try:
+                request = self._admit(protocol, body, path, headers)
+            except RefusalError as refusal:
+                self.stats["rejected"].append(refusal.message)
+                return refusal.status, refusal.body or protocol.error(refusal)
+            usage, reply = request.use_cache(self.cache), agent.play(request.blocks, self.calls)
+            self._count(request, usage, reply)
+            response = request.respond(reply, usage, next(SERIALS))
+        return 200, request.events(response) if request.streams else response
+
+    def _admit(self, protocol, body, path, headers):
+        if self.stats["requests"] == self.quota:
+            raise RefusalError("You have exceeded your quota of 1000000 input tokens per day.", status=429)
+        try:
+            request = protocol(body, path, headers)
+            request.check()
+        except (AttributeError, KeyError, TypeError, ValueError) as error:
+            raise RefusalError(f"The request is malformed: {error!r}") from error
+        request.check_window(sum(block.tokens for block in request.blocks), self.window)
+        return request
+
+    def _count(self, request, usage, reply):
+        stats = self.stats
+        stats["requests"] += 1
+        stats["streamed"] += request.streams
+        stats["jobs"] += agent.is_job(request.blocks)
+        stats["tool_calls"] += sum(call.name != agent.RECALL for call in reply.calls)
+        stats["recalled"] += "Recalled" in reply.text
+        stats["mixed"] += len(agent.tasks_in(request.blocks)) > 1
+        stats["input_tokens"] += usage.input
+        stats["cache_read_tokens"] += usage.cache_read
+        stats["peak_tokens"] = max(stats["peak_tokens"], usage.input)
