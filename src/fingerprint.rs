@@ -13,8 +13,17 @@ use crate::patch::{Key, Path};
 
 const MARKER_FIELDS: [&str; 4] = ["cache_control", "cacheControl", "prompt_cache_breakpoint", "promptCacheBreakpoint"];
 /// Below these lies the user's own data, where any name may occur and an empty list means something.
-const DATA_FIELDS: [&str; 7] =
-    ["input", "args", "response", "input_schema", "inputSchema", "parameters", "parametersJsonSchema"];
+const DATA_FIELDS: [&str; 9] = [
+    "input",
+    "args",
+    "response",
+    "artifact",
+    "input_schema",
+    "inputSchema",
+    "parameters",
+    "parametersJsonSchema",
+    "parameters_json_schema",
+];
 const TEXT_TYPES: [&str; 3] = ["text", "input_text", "output_text"];
 
 /// A cache marker that the caller placed.
@@ -83,11 +92,14 @@ impl<'a> Walk<'a> {
 
     fn object(&mut self, fields: &'a serde_json::Map<String, Value>, data: bool) -> Result<Option<u64>> {
         let mut sum = data.then_some(5_u64);
+        // The AI SDK wraps a tool's own JSON in `{type, value}`.
+        let wraps_json = || fields.get("type").is_some_and(|kind| kind == "json" || kind == "error-json");
+        let is_data = |name: &str| data || DATA_FIELDS.contains(&name) || name == "value" && wraps_json();
         for (name, value) in fields {
             self.steps.push(Step::Field(name));
             if !data && value.is_object() && MARKER_FIELDS.contains(&name.as_str()) {
                 self.mark(value);
-            } else if let Some(hash) = self.hash(value, data || DATA_FIELDS.contains(&name.as_str()))? {
+            } else if let Some(hash) = self.hash(value, is_data(name))? {
                 sum = Some(sum.unwrap_or_default().wrapping_add(field(name, hash)));
             }
             self.steps.pop();
@@ -140,5 +152,6 @@ mod tests {
         assert!(!same(json!([1, 2]), json!([2, 1])));
         assert!(!same(json!({"content": "hi"}), json!({"content": [{"type": "text", "text": "hi", "id": "t"}]})));
         assert!(!same(json!({"input": {"cache_control": {"a": 1}}}), json!({"input": {}})));
+        assert!(!same(json!({"type": "json", "value": {"hits": []}}), json!({"type": "json", "value": {}})));
     }
 }

@@ -37,7 +37,7 @@ pub type Path = Vec<Key>;
 
 /// Builds a [`Path`] from field names and indexes.
 macro_rules! build_path {
-    ($($key:expr),* $(,)?) => { vec![$($crate::patch::Key::from($key)),*] };
+    ($($key:expr),* $(,)?) => { Vec::from([$($crate::patch::Key::from($key)),*]) };
 }
 pub(crate) use build_path as path;
 

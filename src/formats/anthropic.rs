@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::reading::{content, is_listed, malformed, plain_text, required};
+use super::reading::{content, is_listed, malformed, mark_blank, plain_text, required};
 use super::{Answer, Dialect, Shape};
 use crate::error::Result;
 use crate::json::{elements, string};
@@ -58,12 +58,7 @@ impl Dialect for Anthropic {
         if message["content"].is_null() && role != Role::System {
             return Err(malformed(&path!["content"], "a string or a list"));
         }
-        if blocks.is_empty() && role != Role::System {
-            blocks.push(Block::text(path!["content"], ""));
-        }
-        for block in blocks.iter_mut().filter(|block| block.kind == Kind::Text) {
-            block.blank = block.text.trim().is_empty();
-        }
+        mark_blank(role, &mut blocks);
         Ok((role, blocks))
     }
 

@@ -1,7 +1,10 @@
 //! The wire formats. Each is one [`Dialect`]; nothing outside this module knows a field's name.
 
+mod ai_sdk;
 mod anthropic;
 mod detect;
+mod gemini;
+mod langchain;
 mod openai_chat;
 mod openai_responses;
 mod reading;
@@ -43,9 +46,12 @@ impl Format {
 
     pub(crate) fn dialect(self) -> &'static dyn Dialect {
         match self {
-            Self::Anthropic | Self::AiSdk | Self::Langchain => &anthropic::Anthropic,
+            Self::Anthropic => &anthropic::Anthropic,
             Self::OpenaiChat => &openai_chat::OpenaiChat,
-            Self::OpenaiResponses | Self::Gemini => &openai_responses::OpenaiResponses,
+            Self::OpenaiResponses => &openai_responses::OpenaiResponses,
+            Self::Gemini => &gemini::Gemini,
+            Self::AiSdk => &ai_sdk::AiSdk,
+            Self::Langchain => &langchain::Langchain,
         }
     }
 

@@ -60,7 +60,10 @@ impl Dialect for OpenaiChat {
                 return Ok((Role::User, vec![Block::result(Path::new(), id, blocks)]));
             }
             _ => {
-                return Err(malformed(&path!["role"], "\"system\", \"developer\", \"user\", \"assistant\" or \"tool\""));
+                return Err(malformed(
+                    &path!["role"],
+                    "\"system\", \"developer\", \"user\", \"assistant\" or \"tool\"",
+                ));
             }
         };
         // DeepSeek rejects a history that lost this, so it is not thinking that could be dropped.
@@ -149,18 +152,21 @@ pub(super) fn allows_text(tool_choice: &Value, format: &Value) -> bool {
         && matches!(string(&format["type"]), "" | "text")
 }
 
+pub(super) fn marker() -> Value {
+    json!({"mode": "explicit"})
+}
+
 /// Marks the end of a message that is input, whose text parts have the type `kind`.
 pub(super) fn mark_input(message: &Value, kind: &str) -> Vec<Patch> {
-    let marker = json!({"mode": "explicit"});
     if !matches!(string(&message["role"]), "user" | "developer" | "system") {
         return Vec::new();
     }
     if message["content"].is_string() {
-        return vec![Patch::wrap(path!["content"], json!({"type": kind, "prompt_cache_breakpoint": marker}))];
+        return vec![Patch::wrap(path!["content"], json!({"type": kind, "prompt_cache_breakpoint": marker()}))];
     }
     let last = elements(&message["content"]).iter().rposition(|part| part["type"] == kind);
     let field = Key::from("prompt_cache_breakpoint");
-    last.map(|at| Patch::set(path!["content", at, field], marker)).into_iter().collect()
+    last.map(|at| Patch::set(path!["content", at, field], marker())).into_iter().collect()
 }
 
 pub(super) fn part(part: &Value, path: Path) -> Result<Block> {

@@ -3,8 +3,9 @@
 use serde_json::Value;
 
 use crate::error::{Error, ErrorCode, Result};
-use crate::message::{Block, Kind};
-use crate::patch::{Key, Path, child, describe};
+use crate::message::{Block, Kind, Role};
+use crate::patch::{Key, Path, child, describe, path};
+use crate::tokens::Media;
 
 pub(super) fn malformed(path: &[Key], expected: &str) -> Error {
     let remedy = "Correct the message, or leave it out of the history";
@@ -45,4 +46,19 @@ pub(super) fn is_listed(block: &Block) -> bool {
 /// The text of the `Text` blocks, joined.
 pub(super) fn plain_text(blocks: &[Block]) -> String {
     blocks.iter().filter(|block| block.kind == Kind::Text).map(|block| block.text.as_str()).collect()
+}
+
+/// Flags what Anthropic rejects: text of only white space, and a turn with no content.
+pub(super) fn mark_blank(role: Role, blocks: &mut Vec<Block>) {
+    if blocks.is_empty() && role != Role::System {
+        blocks.push(Block::text(path!["content"], ""));
+    }
+    for block in blocks.iter_mut().filter(|block| block.kind == Kind::Text) {
+        block.blank = block.text.trim().is_empty();
+    }
+}
+
+/// An image or a document, told apart by its media type.
+pub(super) fn attachment(path: Path, media_type: &str, data: &str) -> Block {
+    Block::media(path, if media_type.starts_with("image") { Media::image(data) } else { Media::document(data) })
 }
