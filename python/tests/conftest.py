@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+import loopback
 from ebbline import AsyncSession, FileStore, MemoryStore, Session
 from ebbline.postgres import PostgresStore
 
@@ -87,3 +88,10 @@ def open_session(request, background_loop):
         return Session(**options) if request.param == "Session" else Blocking(AsyncSession(**options), background_loop)
 
     return open_session
+
+
+@pytest.fixture(scope="session")
+def provider():
+    """Starts a run on the loopback provider: `provider(window, calls=200, quota=None)`."""
+    with loopback.serve() as start:
+        yield start
