@@ -13,6 +13,7 @@ from typing import Any, Protocol
 import psycopg
 from psycopg.rows import tuple_row
 
+from ._errors import EbblineError
 from ._stores.interface import no_log, out_of_step
 
 __all__ = ["PostgresStore"]
@@ -80,6 +81,8 @@ class PostgresStore:
     """
 
     def __init__(self, database: str | _Pool) -> None:
+        if not (isinstance(database, str) or hasattr(database, "getconn")):
+            raise EbblineError("invalid_option", "database", "it is neither a URL nor a pool", "Give one of them")
         self._pool = _OneConnection(database) if isinstance(database, str) else database
         self._has_tables = False
 

@@ -92,3 +92,8 @@ def without_markers(messages):
     """The messages as a provider's cache compares them."""
     blocks = ((m["role"], [{"type": "text", "text": c}] if isinstance(c := m["content"], str) else c) for m in messages)
     return [json.dumps([role, [{k: v for k, v in b.items() if k != "cache_control"} for b in c]]) for role, c in blocks]
+
+
+def read_back(session, reference):
+    """The pages of what a reference stands for."""
+    raise NotImplementedError

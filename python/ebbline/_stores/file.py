@@ -35,6 +35,8 @@ class FileStore:
     """Keeps logs and pages as private, plain files under `root`. Processes on one machine may share it."""
 
     def __init__(self, root: str | os.PathLike[str]) -> None:
+        if not (root and isinstance(root, str | os.PathLike)):
+            raise EbblineError("invalid_option", "root", "it is not a path", 'Give a folder such as ".ebbline"')
         self._root = Path(root).expanduser().absolute()
         self._bookmarks: dict[str, _Bookmark] = {}
 

@@ -1,0 +1,4 @@
+.PHONY: demo
+
+demo: python
+	@$(PYTHON) examples/demo/agent.py

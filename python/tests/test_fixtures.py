@@ -1,0 +1,37 @@
+"""The fixtures that Rust, Python and Node share."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from conversation import START, body, history
+from ebbline import EbblineError, FileStore, Session, apply_plan, plan_compaction
+
+FIXTURES = Path(__file__).parents[2] / "tests/fixtures"
+
+
+def test_plans_are_byte_identical_to_those_of_the_core():
+    expected = sorted(FIXTURES.glob("plans/*.plan.json"))
+    assert expected
+    for path in expected:
+        given = json.loads(path.with_name(path.name.replace(".plan", "")).read_bytes())
+        plan = plan_compaction(given["history"], given["cache_state"], given["now"] / 1000)
+        assert json.dumps(plan, ensure_ascii=False, separators=(",", ":")) == path.read_text("utf-8").strip(), path.name
+
+
+def test_a_plan_applies_to_its_own_history_alone():
+    given = {"request": body(history(60)), "settings": {"window": 12_000}}
+    plan = plan_compaction(given, None, START)
+    assert len(json.dumps(apply_plan(given, plan))) < 11_000 * 5 < len(json.dumps(given))
+    with pytest.raises(EbblineError) as raised:
+        apply_plan(body(history(2)), plan)
+    assert raised.value.code == "invalid_plan"
+
+
+def test_a_log_of_the_first_release_opens(tmp_path):
+    store = FileStore(shutil.copytree(FIXTURES / "log-v1", tmp_path / "store"))
+    assert store.list()
+    for id in store.list():
+        assert Session(store=store, id=id).history()

@@ -1,0 +1,203 @@
+"""What `prepare` and `observe` make of the caller's objects."""
+
+import copy
+import json
+import pickle
+from datetime import datetime, timezone
+from itertools import pairwise
+from types import MappingProxyType
+
+import pytest
+from anthropic import omit
+from anthropic.types import TextBlock, ToolUseBlock, Usage
+
+from conversation import START, body, history, play, prepare, step, summarise, tool_round, usage, without_markers
+from ebbline import EbblineError, Session, _native
+
+
+def test_requests_fit_and_extend_each_other_unless_the_plan_edits(open_session):
+    session, messages = open_session(), history(120)
+    original = json.dumps(messages)
+    steps = [(step(session, messages[:end]), session.plan) for end in range(1, len(messages) + 1, 2)]
+    assert 0 < sum(bool(plan["edits"]) for _, plan in steps) < 30
+    for (before, _), (after, plan) in pairwise(steps):
+        assert plan["tokens_after"] <= plan["limit"] <= 11_000
+        assert len(json.dumps(after)) < 11_000 * 5
+        if not plan["edits"]:
+            assert without_markers(after["messages"][:-2]) == without_markers(before["messages"])
+    assert json.dumps(messages) == original
+
+
+def test_untouched_messages_and_fields_go_out_as_the_callers_own(open_session):
+    messages, metadata = history(4), {"user_id": object()}
+    request = open_session().prepare(body(messages, metadata=metadata))
+    assert all(sent is own for sent, own in zip(request["messages"][1:4], messages[1:4], strict=True))
+    assert request["metadata"] is metadata
+    assert "cache_control" in json.dumps(request["messages"][-1])
+    assert "cache_control" not in json.dumps(messages)
+
+
+def test_only_new_messages_cross_into_the_core(monkeypatch):
+    frames, engine = [], _native.Engine
+
+    class Recording:
+        def __init__(self, options):
+            self.engine = engine(options)
+
+        def start(self, frame):
+            frames.append(frame)
+            return self.engine.start(frame)
+
+        def resume(self, frame):
+            frames.append(frame)
+            return self.engine.resume(frame)
+
+    monkeypatch.setattr(_native, "Engine", Recording)
+    session, messages = Session(format="anthropic"), history(20)
+    prepare(session, messages[:-2])
+    frames.clear()
+    prepare(session, copy.deepcopy(messages))
+    assert "log19.txt" in "".join(frames)
+    assert "log18.txt" not in "".join(frames)
+    assert "Be careful" not in "".join(frames)
+
+
+def test_a_message_edited_in_place_branches_the_log(open_session):
+    events = []
+    session, messages = open_session(on_event=events.append), history(4)
+    prepare(session, messages)
+    messages[3]["content"][1]["input"]["path"] = "other.txt"
+    prepare(session, messages)
+    assert [event["place"] for event in events if event["type"] == "branch"] == ["messages[3]"]
+    assert session.history() == messages
+
+
+def test_a_history_back_from_a_database_is_sent_as_it_was_first_seen(open_session):
+    events = []
+    session, messages = open_session(on_event=events.append), history(4)
+    first = prepare(session, messages)
+    again = prepare(session, json.loads(json.dumps(messages, sort_keys=True)))
+    assert json.dumps(again) == json.dumps(first)
+    assert "branch" not in {event["type"] for event in events}
+
+
+def test_a_history_may_continue_from_the_returned_request(open_session):
+    session, messages = open_session(), history(0)
+    for number in range(60):
+        messages = step(session, messages)["messages"] + tool_round(number)
+    step(session, messages)
+    assert len(messages) < 121
+    assert session.history() == history(60)
+
+
+def test_changing_a_returned_request_leaves_the_next_alone(open_session):
+    session, messages = open_session(), history(60)
+    request = play(session, messages)[-1]
+    expected = json.dumps(request)
+    for message in request["messages"]:
+        if not any(message is own for own in messages):
+            message.clear()
+    assert json.dumps(prepare(session, messages)) == expected
+
+
+def test_sdk_objects_are_read_compared_and_patched(open_session):
+    session, messages = open_session(), history(3)
+    for message in messages[1::2]:
+        message["content"] = [TextBlock(**message["content"][0]), ToolUseBlock(**message["content"][1])]
+    request = session.prepare(body(tuple(messages), system=omit))
+    session.observe(Usage(input_tokens=2000, output_tokens=10))
+    assert request["messages"][1] is messages[1]
+    assert session.history() == history(3)
+    messages[1]["content"][1].input["path"] = "other.txt"
+    prepare(session, messages)
+    assert session.history()[1]["content"][1]["input"]["path"] == "other.txt"
+
+
+def test_bytes_and_read_only_mappings_are_understood():
+    image = {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": b"\x89PNG"}}
+    session = Session(format="anthropic")
+    request = session.prepare(MappingProxyType(body([MappingProxyType({"role": "user", "content": [image]})])))
+    assert request["messages"][0]["content"][0]["source"]["data"] == b"\x89PNG"
+    assert session.history()[0]["content"][0]["source"]["data"] == "iVBORw=="
+
+
+def test_a_lone_surrogate_is_repaired_and_a_line_separator_kept(open_session):
+    session = open_session()
+    request = prepare(session, history(3, task="half \ud83d, whole 🌊, separator \u2028"))
+    repaired = "half \ufffd, whole 🌊, separator \u2028"
+    assert session.history()[0]["content"] == repaired
+    assert repaired.encode() in json.dumps(request, ensure_ascii=False).encode()
+
+
+def test_observe_answers_the_request_that_it_is_given(open_session):
+    events = []
+    session = open_session(on_event=events.append)
+    first, plan = prepare(session, history(2)), session.plan
+    prepare(session, history(8))
+    session.observe(usage(plan), request=first, now=START + 60)
+    assert [event["estimated"] for event in events if event["type"] == "usage"] == [plan["tokens_after"]]
+
+
+def test_a_datetime_means_the_same_as_seconds():
+    def cached_after(moment):
+        session = Session(format="anthropic")
+        step(session, history(10))
+        session.prepare(body(history(11), session), now=moment)
+        return session.plan["tokens_cached"]
+
+    assert cached_after(datetime.fromtimestamp(START + 60, timezone.utc)) == cached_after(START + 60) > 0
+    assert cached_after(datetime.fromtimestamp(START + 7200, timezone.utc)) == 0
+
+
+def test_a_clock_that_goes_backwards_loses_nothing(open_session):
+    session, messages = open_session(complete=summarise), history(60)
+    for end in range(1, len(messages) + 1, 2):
+        session.prepare(body(messages[:end], session), now=START - end * 1000)
+        assert session.plan["tokens_after"] <= session.plan["limit"]
+        session.observe(usage(session.plan), now=START - end * 1000 - 500)
+    assert session.history() == messages
+
+
+@pytest.mark.parametrize("mode", ["off", "shadow"])
+def test_other_modes_pass_the_request_through(open_session, store, mode):
+    calls = []
+    session = open_session(mode=mode, store=store, complete=lambda request, job: calls.append(job))
+    request = body(history(60), session)
+    assert session.prepare(request) is request
+    session.observe({"input_tokens": 30_000, "output_tokens": 10}, request=request)
+    session.drain()
+    assert (calls, store.list()) == ([], [])
+    assert session.plan is None if mode == "off" else session.plan["edits"]
+
+
+def test_a_history_that_the_server_holds_passes_through_with_one_warning():
+    session = Session(format="openai-responses")
+    request = {"model": "gpt-5", "input": "Go on.", "previous_response_id": "resp_1"}
+    with pytest.warns(RuntimeWarning) as caught:
+        assert session.prepare(request) == session.prepare(request) == request
+    assert [warning.filename for warning in caught] == [__file__]
+
+
+def test_a_string_input_is_sent_as_it_came():
+    assert Session(format="openai-responses").prepare({"model": "gpt-5", "input": "Hello"})["input"] == "Hello"
+
+
+def test_events_hold_no_text_of_the_conversation(open_session):
+    events = []
+    session = open_session(on_event=events.append, complete=summarise)
+    play(session, history(60))
+    assert {"request", "edit", "usage"} <= {event["type"] for event in events}
+    assert {(event["v"], event["session"]) for event in events} == {(1, session.id)}
+    assert not any(word in json.dumps(events) for word in ("worker", "8443", ".txt"))
+
+
+def test_requests_and_errors_survive_pickling():
+    request = prepare(Session(format="anthropic"), history(1))
+    assert type(pickle.loads(pickle.dumps(request))) is dict
+    error = pickle.loads(pickle.dumps(EbblineError("conflict", "here", "it broke", "Mend it")))
+    assert (error.code, error.place, error.remedy, str(error)) == (
+        "conflict",
+        "here",
+        "Mend it",
+        "here: it broke. Mend it.",
+    )

@@ -1,0 +1,59 @@
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+from conversation import NO_FOLDING, body, file_text, history, play, prepare, read_back, recall, references, tool_round
+from ebbline import FileStore
+
+
+@pytest.mark.parametrize(
+    "text", ["漢🌊é," * 100_000, file_text(1, 3000).replace("\n", "\r\n")], ids=["one line", "CRLF"]
+)
+def test_pages_are_bounded_and_join_to_the_original(open_session, store, text):
+    request = prepare(open_session(store=store, id="run"), history(0) + tool_round(0, text))
+    [reference] = set(references(request))
+    pages = read_back(open_session(store=store, id="run"), reference)
+    assert "".join(pages) == text
+    assert max(len(page.encode()) for page in pages) < 20_000
+
+
+def test_every_stub_reads_back_after_a_resume(open_session, store):
+    session, messages = open_session(store=store, id="run", tiers=NO_FOLDING), history(40)
+    request = play(session, messages)[-1]
+    resumed = open_session(store=store, id="run")
+    stubs = [block for message in request["messages"][2::2] for block in message["content"] if references(block)]
+    assert len(stubs) > 10
+    for stub in stubs:
+        number = int(stub["tool_use_id"].removeprefix("call_"))
+        assert read_back(resumed, references(stub)[0]) == [file_text(number)]
+
+
+def test_a_search_finds_what_left_the_view(open_session):
+    session, messages = open_session(), history(80)
+    messages[7:9] = tool_round(3, f"{file_text(3)}The staging database is called heron.\n")
+    assert "heron" not in json.dumps(play(session, messages)[-1])
+    found = recall(session, query="what is the staging database called?")
+    assert "heron" in found
+    assert re.search(r"\bm\d+\b", found)[0] == "m8"
+
+
+def test_a_session_recalls_only_its_own_content(open_session, tmp_path):
+    store = FileStore(tmp_path)
+    prepare(open_session(store=store, id="other"), history(0) + tool_round(0, "heron " * 20_000))
+    [page] = tmp_path.glob("other/pages/*.txt")
+    session = open_session(store=store, id="run")
+    prepare(session, history(1))
+    for reference in (page.name, page.stem, str(page), f"../../other/pages/{page.name}", "other/m2", "m999"):
+        assert "heron" not in recall(session, ref=reference)
+
+
+def test_without_the_recall_tool_a_stub_names_a_file_that_holds_the_original(open_session, tmp_path):
+    text = file_text(0, 3000)
+    session = open_session(store=FileStore(tmp_path))
+    session.prepare(body(history(0)))
+    for opened in (session.fork(), session):
+        request = json.dumps(opened.prepare(body(history(0) + tool_round(0, text))))
+        assert "recall_history" not in request
+        assert Path(re.search(rf"{re.escape(str(tmp_path))}\S+?\.txt", request)[0]).read_text() == text
