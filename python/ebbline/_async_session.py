@@ -46,7 +46,7 @@ class AsyncSession(BaseSession):
 
     async def run_tool(self, call: Any) -> Any:
         """See `Session.run_tool`."""
-        return (await self._driver.channel.ask("run_tool", call=call))["value"]
+        return await self._driver.run_tool(call)
 
     async def history(self) -> list[Any]:
         """See `Session.history`."""

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import json
 import uuid
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import replace
-from typing import Any
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 from . import _wire
 from ._channel import Channel
@@ -16,9 +17,13 @@ from ._jobs import Jobs
 from ._json import copy, dumps
 from ._mirror import Mirror, lines
 from ._protocol import Layout, Outgoing
+from ._stores import AsyncStore, Store
 from ._view import Prepared, View
 from ._wire import Time
-from .types import Format, Plan
+from .types import Format, Mode, Plan
+
+if TYPE_CHECKING:
+    from .integrations._conversations import Conversations
 
 # With no format, the core is still asked: it has the error for that, and in mode "off" it needs none.
 _NO_LAYOUT: Layout = {"history": "", "head": [], "tools": []}
@@ -36,6 +41,8 @@ class Driver:
         self.channel = Channel(host, {**options, "id": id, "host": host.abilities(id)})
         self.jobs = Jobs(self.channel)
         self.format: Format | None = options["settings"].get("format")
+        self.mode: Mode = options["mode"]
+        self.conversations: Conversations | None = None  # set once an integration uses the session
         self._host = host
         self._options = options
         self._own_complete = host.callbacks.complete
@@ -67,7 +74,7 @@ class Driver:
         if not isinstance(request, Mapping):
             message = f"it is of type {type(request).__name__}"
             raise EbblineError("invalid_request", "request", message, "Pass the request's body as a dict")
-        if self.format is None and self._options["mode"] != "off":
+        if self.format is None and self.mode != "off":
             await self.read_log()
         layout = _wire.layout(self.format) if self.format else _NO_LAYOUT
         field = layout["history"]
@@ -105,22 +112,34 @@ class Driver:
             await self.jobs.start()
 
     async def send(self, body: Mapping[str, Any], call: Callable[[Request], Any], now: Time | None) -> Any:
+        request, response = await self.deliver(body, partial(self._host.runtime.call, call), now)
+        await self.observe_if_counted(response, request, now)
+        return response
+
+    async def deliver(
+        self, body: Mapping[str, Any], call: Callable[[Request], Awaitable[Any]], now: Time | None = None
+    ) -> tuple[Request, Any]:
+        """Prepares and calls, again for as long as the core says that a refusal can be cured."""
         attempt = 0
         while True:
             request = await self.prepare(body, now)
             try:
-                response = await self._host.runtime.call(call, request)
+                return request, await call(request)
             except Exception as error:
                 if not await self.rejected(error, attempt):
                     raise
                 attempt += 1
-                continue
-            try:
-                await self.observe(response, request, now)
-            except EbblineError as error:
-                if error.code != "invalid_usage":  # a response with no usage, such as a stream, is still paid for
-                    raise
-            return response
+
+    async def observe_if_counted(self, response: Any, request: Request, now: Time | None = None) -> None:
+        try:
+            await self.observe(response, request, now)
+        except EbblineError as error:
+            if error.code != "invalid_usage":  # a response with no usage, such as a stream, is still paid for
+                raise
+
+    async def run_tool(self, call: Any) -> Any:
+        driver = self.conversations.owner_of(call) if self.conversations else self
+        return (await driver.channel.ask("run_tool", call=call))["value"]
 
     async def rejected(self, error: BaseException, attempt: int) -> bool:
         statuses = (getattr(error, name, None) for name in ("status_code", "status", "code"))
@@ -143,12 +162,16 @@ class Driver:
         plan: Plan = json.loads(payload)
         return plan
 
-    async def relative(self, command: str, id: str | None, **arguments: Any) -> Driver:
-        """Has the core start another session's log, and opens that with this session's options."""
-        host = replace(self._host, runtime=type(self._host.runtime)())
-        options = {**self._options, "settings": {**self._options["settings"], "format": self.format}}
-        driver = Driver(session_id(id), host, options)
+    def sibling(self, id: str, format: Format | None, store: Store | AsyncStore) -> Driver:
+        """Opens another session with this one's options."""
+        host = replace(self._host, runtime=type(self._host.runtime)(), store=store)
+        driver = Driver(id, host, {**self._options, "settings": {**self._options["settings"], "format": format}})
         driver._own_complete = self._own_complete
+        return driver
+
+    async def relative(self, command: str, id: str | None, **arguments: Any) -> Driver:
+        """Has the core start another session's log, and opens that."""
+        driver = self.sibling(session_id(id), self.format, self._host.store)
         await self.channel.ask(command, id=driver.id, **arguments)
         await driver.read_log()
         return driver

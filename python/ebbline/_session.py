@@ -43,7 +43,7 @@ class Session(BaseSession):
 
     def run_tool(self, call: Any) -> Any:
         """Answers a call of the recall tool. Both the call and the result are in the session's format."""
-        return self._ask("run_tool", call=call)["value"]
+        return run_now(self._driver.run_tool(call))
 
     def history(self) -> list[Any]:
         """Every original message of the current branch."""

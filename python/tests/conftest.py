@@ -14,12 +14,6 @@ from ebbline.postgres import PostgresStore
 ROOT = Path(__file__).parents[2]
 
 
-@pytest.fixture(scope="session")
-def provider():
-    with loopback.serve() as start:
-        yield start
-
-
 class Postgres:
     def __init__(self, folder):
         self.folder = folder

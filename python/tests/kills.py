@@ -36,7 +36,7 @@ def work(transcript, window):
 
 
 def run(path, window, folder, steps=None, delay=0.0):
-    """Returns the length of the history on resume, and the steps taken. Given `steps`, it kills the worker after them."""
+    """Returns the length of the history on resume, and the steps taken. Kills the worker after `steps`, if given."""
     command = [sys.executable, __file__, Path(path).absolute(), "work", str(window)]
     with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True) as worker:
         lines = [worker.stdout.readline() for _ in range(1 + (steps or 0))]

@@ -1,4 +1,4 @@
-"""What is exported is promised for good. To add to it, write the snapshot again: `python python/tests/test_surface.py`."""
+"""What is exported is promised for good. Run this file to write the snapshot again, with what was added."""
 
 import importlib
 import inspect
