@@ -6,6 +6,8 @@ import { copyJson, type Fields, isObject, serialise } from "./driver/json.js";
 import { type Layout, layoutOf, Mirror } from "./driver/mirror.js";
 import { describeRefusal } from "./driver/refusal.js";
 import { callbackFailed, EbblineError } from "./errors.js";
+import { wrap } from "./integrations/shared/clients.js";
+import { Conversations } from "./integrations/shared/conversations.js";
 import {
   type Complete,
   checkHostOptions,
@@ -38,6 +40,7 @@ export class Session {
   /** The core's name for each request that was handed out. */
   readonly #requestIds = new WeakMap<object, number>();
   #hasOwnComplete: boolean;
+  #conversations: Conversations | undefined;
   #layout: Layout | undefined;
   #mirror: Mirror | undefined;
   /** The last plan, as JSON until someone asks for it. */
@@ -124,21 +127,14 @@ export class Session {
     call: (request: Request) => Response | PromiseLike<Response>,
     options: PrepareOptions = {},
   ): Promise<Response> {
-    for (let attempt = 0; ; attempt++) {
-      const request = await this.prepare(body, options);
-      let response: Response;
-      try {
-        response = await call(request);
-      } catch (error) {
-        if (await this._rejected(error, attempt)) continue;
-        throw error;
-      }
-      await this.observe(response, { request, now: options.now }).catch((error) => {
-        // A response that reports no usage, such as a stream, has been paid for all the same.
-        if (!(error instanceof EbblineError && error.code === "invalid_usage")) throw error;
-      });
-      return response;
-    }
+    const { request, response } = await this._deliver(body, call, options);
+    await this._observeIfCounted(response, { request, now: options.now });
+    return response;
+  }
+
+  /** A copy of an Anthropic, OpenAI or Google Gen AI client, whose model calls go through this session. */
+  wrap<Client extends object>(client: Client): Client {
+    return wrap(this, client);
   }
 
   /** Runs the background jobs that are due and waits for all of them. Says whether they ended within `timeout` ms. */
@@ -147,12 +143,14 @@ export class Session {
       throw new EbblineError("invalid_option", "timeout", "it is not a duration", "Give milliseconds, from 0 up");
     }
     this.#driver.refuseReentry("drain");
-    return this.#jobs.drain(timeout);
+    const siblings = this.#conversations?.siblings.map((sibling) => sibling.drain({ timeout })) ?? [];
+    return (await Promise.all([this.#jobs.drain(timeout), ...siblings])).every(Boolean);
   }
 
   /** Answers a call of the recall tool. The call and the result are in the session's format. */
   async runTool(call: unknown): Promise<Native> {
-    return (await this.#command<"value">("runTool", { run_tool: { call: call ?? null } })).value;
+    const owner = this.#conversations?.ownerOf(call) ?? this;
+    return (await owner.#command<"value">("runTool", { run_tool: { call: call ?? null } })).value;
   }
 
   /** Every original message of the current branch. */
@@ -200,7 +198,8 @@ export class Session {
 
   /** Removes the log, pages and notes of this session, its forks and its subagents, and closes it. */
   async delete(): Promise<void> {
-    await this.#inTurn("delete", () => {
+    await this.#inTurn("delete", async () => {
+      await this.#closeSiblings();
       this.#jobs.cancel();
       return this.#driver.run('{"delete":{}}');
     });
@@ -213,6 +212,7 @@ export class Session {
     await this.#driver.close(async () => {
       this.#jobs.cancel();
       this.#mirror = undefined;
+      await this.#closeSiblings();
       await this.#host.store.release?.(this.id);
     });
   }
@@ -239,6 +239,61 @@ export class Session {
     return (await this.#command<"retry">("send", { rejected: { ...describeRefusal(error), attempt } })).retry;
   }
 
+  /** @internal Prepares and calls, again for as long as the core says that a refusal can be cured. */
+  async _deliver<Request extends object, Response>(
+    body: Request,
+    call: (request: Request) => Response | PromiseLike<Response>,
+    options: PrepareOptions,
+  ): Promise<{ request: Request; response: Response }> {
+    for (let attempt = 0; ; attempt++) {
+      const request = await this.prepare(body, options);
+      try {
+        return { request, response: await call(request) };
+      } catch (error) {
+        if (!(await this._rejected(error, attempt))) throw error;
+      }
+    }
+  }
+
+  /** @internal A response that reports no usage, such as a stream, has been paid for all the same. */
+  async _observeIfCounted(...given: Parameters<Session["observe"]>): Promise<void> {
+    await this.observe(...given).catch((error) => {
+      if (!(error instanceof EbblineError && error.code === "invalid_usage")) throw error;
+    });
+  }
+
+  /** @internal Opens another session with this one's options, but for `changes`. */
+  _sibling(changes: Pick<SessionOptions, "id" | "format" | "store">): Session {
+    const sibling = new Session({ ...this.#host, ...changes });
+    sibling.#hasOwnComplete = this.#hasOwnComplete;
+    return sibling;
+  }
+
+  /** @internal Reads the log, which may name the format. */
+  _resume(method = "prepare"): Promise<void> {
+    return this.#inTurn(method, () => this.#readLog());
+  }
+
+  /** @internal */
+  get _options(): Readonly<Host> {
+    return { ...this.#host, mode: this.#host.mode ?? "on" };
+  }
+
+  /** @internal */
+  get _closed(): boolean {
+    return this.#driver.closed;
+  }
+
+  /** @internal The conversations that integrations send through this session. */
+  get _conversations(): Conversations {
+    this.#conversations ??= new Conversations(this);
+    return this.#conversations;
+  }
+
+  async #closeSiblings(): Promise<void> {
+    await Promise.all(this.#conversations?.siblings.map((sibling) => sibling.close()) ?? []);
+  }
+
   #inTurn<T>(method: string, action: () => Promise<T>): Promise<T> {
     this.#driver.refuseReentry(method);
     return this.#driver.inTurn(method, action);
@@ -252,9 +307,8 @@ export class Session {
   /** Has the core start another session's log, and opens that with this session's options. */
   async #relative(command: "fork" | "spawn", input: { id: string; task?: string }): Promise<Session> {
     await this.#command(command, { [command]: input });
-    const relative = new Session({ ...this.#host, id: input.id });
-    relative.#hasOwnComplete = this.#hasOwnComplete;
-    await relative.#inTurn(command, () => relative.#readLog());
+    const relative = this._sibling({ id: input.id });
+    await relative._resume(command);
     return relative;
   }
 

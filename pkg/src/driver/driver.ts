@@ -27,6 +27,10 @@ export class Driver {
     this.#engine = this.#open();
   }
 
+  get closed(): boolean {
+    return this.#closed;
+  }
+
   /** Refuses a call from one of the session's own callbacks, which would wait for itself. */
   refuseReentry(method: string): void {
     if (!calledFrom(this.#host)) return;

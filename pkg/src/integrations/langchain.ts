@@ -1,0 +1,120 @@
+import { AIMessage, type BaseMessage, HumanMessage, SystemMessage, ToolMessage } from "@langchain/core/messages";
+import { tool } from "@langchain/core/tools";
+import { convertToOpenAITool } from "@langchain/core/utils/function_calling";
+import { type AgentMiddleware, createMiddleware, type ModelRequest, type Runtime } from "langchain";
+import type { Fields } from "../driver/json.js";
+import type { Native, RunningJob } from "../options.js";
+import { exchange } from "./shared/exchange.js";
+import { checkSessions, conversationsIn, type SessionId, type Sessions } from "./shared/pool.js";
+import { definition, recall } from "./shared/recall.js";
+
+/** What both a model call and a tool call know of their run. */
+type Run = Pick<Runtime<Native>, "configurable" | "context">;
+
+/** What reaches a model. The rest (ids that change from run to run, usage, artifacts) stays out of the log. */
+const SENT = ["name", "tool_calls", "invalid_tool_calls", "tool_call_id", "status", "additional_kwargs"];
+const SENT_METADATA = ["model_provider", "output_version"];
+const MESSAGE_CLASSES = { ai: AIMessage, human: HumanMessage, system: SystemMessage, tool: ToolMessage };
+/** Keeps a job's model call out of the agent's streams and callbacks. */
+const UNSEEN = { tags: ["langsmith:nostream"], callbacks: [] };
+
+/**
+ * Compacts what an agent sends to its model, and gives it the recall tool. The agent's state stays whole.
+ *
+ * With a pool, the session is the one named by `sessionId(runtime)`, by default the thread's id.
+ */
+export function ebblineMiddleware(
+  sessions: Sessions,
+  { sessionId = threadId }: { sessionId?: (runtime: Run) => SessionId } = {},
+): AgentMiddleware {
+  checkSessions(sessions, sessionId);
+  const { name, description, schema } = definition();
+  const recallTool = tool(
+    (input, { toolCall, configurable, context }: Native) =>
+      recall(conversationsIn(sessions, sessionId({ configurable, context })), toolCall, input),
+    { name, description, schema },
+  );
+  return createMiddleware({
+    name: "Ebbline",
+    tools: [recallTool],
+    async wrapModelCall(request, handler) {
+      const model = await chatModel(request.model);
+      const body = bodyOf(request, model);
+      const originals = new Map(body.messages.map((fields, index) => [fields, request.messages[index]]));
+      const [response, accepted] = await exchange(conversationsIn(sessions, sessionId(request.runtime)), {
+        format: "langchain",
+        body,
+        history: body.messages,
+        send: async ({ messages, system }) =>
+          handler({
+            ...request,
+            messages: messages.map((fields: Fields) => originals.get(fields) ?? messageOf(fields)),
+            ...(system !== body.system && { systemMessage: new SystemMessage({ content: system }) }),
+          }),
+        complete: (jobRequest, job) => complete(jobRequest, job, model, request),
+        signal: request.runtime.signal,
+      });
+      // With structured output, the reply comes in a list beside the parsed value.
+      const reply = [(response as Native).messages ?? response].flat().find(AIMessage.isInstance);
+      if (reply) await accepted.observe(replyOf(reply));
+      return response;
+    },
+  });
+}
+
+function threadId(runtime: Run): SessionId {
+  return runtime.configurable?.thread_id;
+}
+
+/** The provider's own model, from behind a name or a binding. */
+async function chatModel(model: Native): Promise<Native> {
+  if (model.bound) return chatModel(model.bound);
+  return model._getModelInstance ? chatModel(await model._getModelInstance()) : model;
+}
+
+function bodyOf(request: ModelRequest<Native, Native>, model: Native) {
+  const known = model.getLsParams?.({ ...request.modelSettings }) ?? {};
+  return {
+    model: `${known.ls_provider}/${known.ls_model_name ?? model.model}`,
+    max_tokens: known.ls_max_tokens > 0 ? known.ls_max_tokens : undefined,
+    thinking: model.thinking,
+    system: request.systemMessage.text ? request.systemMessage.content : undefined,
+    tools: request.tools.map((each) => convertToOpenAITool(each as Native)),
+    messages: request.messages.map(fieldsOf),
+  };
+}
+
+function fieldsOf(message: BaseMessage): Fields {
+  const response_metadata = present(message.response_metadata, SENT_METADATA);
+  const others = present({ ...message, response_metadata }, [...SENT, "response_metadata"]);
+  return { type: message.type, content: message.content, ...others };
+}
+
+/** The named fields that hold something. */
+function present(source: Native, names: string[]): Fields {
+  const filled = names.filter((name) => Object.keys(source?.[name] ?? {}).length > 0);
+  return Object.fromEntries(filled.map((name) => [name, source[name]]));
+}
+
+function messageOf({ type, ...fields }: Native): BaseMessage {
+  return new MESSAGE_CLASSES[type as keyof typeof MESSAGE_CLASSES](fields);
+}
+
+function replyOf({ content, tool_calls, response_metadata, usage_metadata }: AIMessage): Fields {
+  return { content, tool_calls, response_metadata, usage_metadata };
+}
+
+/** Calls a copy of the agent's model with the job's name and output limit, and the agent's tools if it lists them. */
+async function complete(
+  { model: name, max_tokens: limit, system, tools, messages }: Native,
+  { signal }: RunningJob,
+  model: Native,
+  request: ModelRequest<Native, Native>,
+): Promise<Fields> {
+  const modelName = name.replace(`${model.getLsParams({}).ls_provider}/`, "");
+  const changes = { model: modelName, modelName, maxTokens: limit, maxOutputTokens: limit, numPredict: limit };
+  const copy = new model.constructor({ ...model.lc_kwargs, ...changes });
+  const prompt = [...(system ? [new SystemMessage({ content: system })] : []), ...messages.map(messageOf)];
+  const bound = tools?.length ? copy.bindTools(request.tools) : copy;
+  return replyOf(await bound.invoke(prompt, { ...UNSEEN, signal }));
+}

@@ -1,0 +1,36 @@
+/** Holds the values that were used last. One that is evicted while in use is found again, not opened twice. */
+export class Recent<T extends object> {
+  readonly #limit: number;
+  readonly #held = new Map<string, T>();
+  readonly #alive = new Map<string, WeakRef<T>>();
+  readonly #collected = new FinalizationRegistry<string>((key) => {
+    if (!this.#alive.get(key)?.deref()) this.#alive.delete(key);
+  });
+
+  constructor(limit: number) {
+    this.#limit = limit;
+  }
+
+  get(key: string, open: () => T, usable: (value: T) => boolean = () => true): T {
+    let value = this.#alive.get(key)?.deref();
+    if (!value || !usable(value)) {
+      value = open();
+      this.#alive.set(key, new WeakRef(value));
+      this.#collected.register(value, key);
+    }
+    setLatest(this.#held, key, value, this.#limit);
+    return value;
+  }
+
+  /** Every value that is still in memory. */
+  values(): T[] {
+    return [...this.#alive.values()].flatMap((reference) => reference.deref() ?? []);
+  }
+}
+
+/** Makes an entry a map's latest, and drops the oldest if there are more than `limit`. */
+export function setLatest<T>(map: Map<string, T>, key: string, value: T, limit: number): void {
+  map.delete(key);
+  map.set(key, value);
+  if (map.size > limit) map.delete(map.keys().next().value as string);
+}

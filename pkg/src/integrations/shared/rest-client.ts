@@ -1,0 +1,127 @@
+// The Anthropic and OpenAI SDKs are built alike. Every model call of theirs, helpers and runners included, ends in
+// `client.post`, so a copy of the client with that one method replaced keeps all of its types.
+
+import type { Fields } from "../../driver/json.js";
+import type { Native, RunningJob } from "../../options.js";
+import type { Format } from "../../types.js";
+import type { Conversations } from "./conversations.js";
+import { type Exchange, exchange } from "./exchange.js";
+
+const ENDPOINTS: [path: RegExp, format: Format][] = [
+  [/\/v1\/messages(\?|$)/, "anthropic"],
+  [/\/chat\/completions(\?|$)/, "openai-chat"],
+  [/\/responses(\?|$)/, "openai-responses"],
+];
+const BETAS = "anthropic-beta";
+
+/** `conversations` is asked at each model call. `adjust` makes any further change to the copy. */
+export function wrapRestClient(
+  client: Native,
+  conversations: () => Conversations,
+  adjust?: (wrapped: Native) => void,
+  options: object = {},
+): Native {
+  // The class's own methods, since the client may be wrapped already.
+  const { post, withOptions } = Object.getPrototypeOf(client);
+  const wrapped = withOptions.call(client, options);
+  wrapped.post = (path: string, given: unknown) => {
+    const forward = (sent: unknown) => post.call(wrapped, path, sent);
+    const format = ENDPOINTS.find(([pattern]) => pattern.test(path))?.[1];
+    return format ? new RestCall(wrapped, forward, format).start(conversations, given) : forward(given);
+  };
+  wrapped.withOptions = (changes: object) => wrapRestClient(wrapped, conversations, adjust, changes);
+  adjust?.(wrapped);
+  return wrapped;
+}
+
+class RestCall {
+  readonly #client: Native;
+  readonly #forward: (options: unknown) => Native;
+  readonly #format: Format;
+  #exchange: Exchange | undefined;
+  #isRaw = false;
+  #addsUsage = false;
+
+  constructor(client: Native, forward: (options: unknown) => Native, format: Format) {
+    this.#client = client;
+    this.#forward = forward;
+    this.#format = format;
+  }
+
+  /** Gives the SDK's own kind of promise, for whichever attempt the provider accepts. */
+  start(conversations: () => Conversations, given: unknown): Native {
+    // A call whose options never arrive is never sent. It lends its class and its parser.
+    const { constructor: ApiPromise, parseResponse } = this.#forward(new Promise(() => {}));
+    const accepted = Promise.resolve(given).then((options) => this.#send(conversations(), options));
+    const parse = async (client: unknown, reply: Native) => {
+      const result = await parseResponse(client, reply);
+      if (reply.options.stream) this.#tap(result);
+      else await this.#exchange?.observe(result);
+      return result;
+    };
+    return this.#noticingRawReads(new ApiPromise(this.#client, accepted, parse));
+  }
+
+  #noticingRawReads(promise: Native): Native {
+    const { asResponse, _thenUnwrap } = promise;
+    promise.asResponse = () => {
+      this.#isRaw = !promise.parsedPromise;
+      return asResponse.call(promise);
+    };
+    promise._thenUnwrap = (transform: unknown) => this.#noticingRawReads(_thenUnwrap.call(promise, transform));
+    return promise;
+  }
+
+  async #send(conversations: Conversations, options: Native): Promise<unknown> {
+    let body = options?.body;
+    if (!body) return this.#forward(options).responsePromise;
+    // A Chat stream reports usage only on request. In a raw response, the extra chunk could not be hidden.
+    const lacksUsage = this.#format === "openai-chat" && body.stream && body.stream_options?.include_usage == null;
+    this.#addsUsage = lacksUsage && !this.#isRaw && conversations.home._options.mode === "on";
+    if (this.#addsUsage) body = { ...body, stream_options: { ...body.stream_options, include_usage: true } };
+    try {
+      const [reply, accepted] = await exchange(conversations, {
+        format: this.#format,
+        body,
+        history: body.previous_response_id || body.conversation || body.thread ? null : (body.messages ?? body.input),
+        send: (request) => this.#forward(this.#withBody(options, request)).responsePromise,
+        complete: (request, job) => this.#complete(options, request, job),
+        signal: options.signal ?? undefined,
+      });
+      this.#exchange = accepted;
+      return reply;
+    } catch (error) {
+      // The SDK sends nothing for a cancelled call, and throws the error that its callers expect.
+      if (options.signal?.aborted && error === options.signal.reason) return this.#forward(options).responsePromise;
+      throw error;
+    }
+  }
+
+  #tap(stream: Native): void {
+    const accepted = this.#exchange;
+    if (!accepted) return;
+    const source: AsyncIterable<Native> = { [Symbol.asyncIterator]: stream.iterator.bind(stream) };
+    const hidesUsage = this.#addsUsage;
+    stream.iterator = async function* () {
+      for await (const event of accepted.tap(source)) {
+        if (!(hidesUsage && event.usage && !event.choices?.length)) yield event;
+      }
+    };
+  }
+
+  /** Goes where the caller's request went, with its headers but none of its ways of reading a response. */
+  #complete(options: Native, request: Fields, { signal, timeout_ms: timeout }: RunningJob): unknown {
+    const { headers, query, fetchOptions, __qualifiers, __security } = options;
+    const route = { headers, query, fetchOptions, __qualifiers, __security };
+    return this.#forward(this.#withBody({ ...route, signal, timeout }, request));
+  }
+
+  #withBody(options: Native, request: Fields): unknown {
+    if (!Array.isArray(request.betas)) return { ...options, body: request };
+    const { betas, ...body } = request;
+    const values = new Headers(options.headers.values);
+    const own = values.get(BETAS) ?? new Headers(this.#client._options.defaultHeaders).get(BETAS);
+    values.set(BETAS, [...new Set([...(own?.match(/[^,\s]+/g) ?? []), ...betas])].join());
+    return { ...options, body, headers: { ...options.headers, values } };
+  }
+}
