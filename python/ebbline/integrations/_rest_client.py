@@ -1,0 +1,134 @@
+"""Wraps a client of the Anthropic or OpenAI SDK, which are built alike.
+
+Every method of theirs, helpers and raw responses included, ends in `client.request`. A copy of the client with that
+one method replaced keeps all of its types.
+"""
+
+from __future__ import annotations
+
+import copy
+import inspect
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from .._host import Request
+from .._runtime import run_now
+from ..types import Format, Job
+from ._conversations import Conversations
+from ._exchange import Exchange, send, settled
+
+_ABSENT = ("NotGiven", "Omit")
+_BETAS = "anthropic-beta"
+
+
+@dataclass(frozen=True)
+class Sdk:
+    formats: Mapping[str, Format]
+    """By the path of the endpoint."""
+    adjust: Callable[[Any], None] = lambda client: None
+    """Makes any further change to a wrapped client."""
+
+
+def wrap_client(client: Any, conversations: Conversations, sdk: Sdk) -> Any:
+    kind = type(client)
+    is_async = inspect.iscoroutinefunction(kind.request)
+    conversations.require(is_async=is_async, what="the client")
+
+    async def through(cast_to: Any, options: Any, **streaming: Any) -> Any:
+        def forward(options: Any, cast_to: Any = cast_to, streaming: Mapping[str, Any] = streaming) -> Any:
+            return kind.request(client, cast_to, options, **streaming)
+
+        format = sdk.formats.get(options.url.partition("?")[0]) if options.method.lower() == "post" else None
+        if format is None or not isinstance(options.json_data, Mapping):
+            return await settled(forward(options))
+        call = _ModelCall(forward, options, format, bool(streaming.get("stream")), client.default_headers)
+        return await call.make(conversations)
+
+    def through_now(cast_to: Any, options: Any, **streaming: Any) -> Any:
+        return run_now(through(cast_to, options, **streaming))
+
+    def with_options(**options: Any) -> Any:
+        return wrap_client(kind.copy(client, **options), conversations, sdk)
+
+    wrapped = kind.copy(client)
+    wrapped.request = through if is_async else through_now
+    wrapped.copy = wrapped.with_options = with_options
+    sdk.adjust(wrapped)
+    return wrapped
+
+
+class _ModelCall:
+    def __init__(
+        self,
+        forward: Callable[..., Any],
+        options: Any,
+        format: Format,
+        streams: bool,
+        client_headers: Mapping[str, Any],
+    ) -> None:
+        self._forward, self._options, self._format, self._streams = forward, options, format, streams
+        self._headers: dict[str, Any] = dict(options.headers or {})
+        self._client_headers = client_headers
+
+    async def make(self, conversations: Conversations) -> Any:
+        given = {**self._options.json_data, **(self._options.extra_json or {})}
+        body = {name: _listed(value) for name, value in given.items() if type(value).__name__ not in _ABSENT}
+        adds_usage = conversations.home.mode == "on" and self._lacks_usage(body)
+        if adds_usage:
+            body["stream_options"] = {**(body.get("stream_options") or {}), "include_usage": True}
+        exchange, result = await send(conversations, self._format, body, self._call, self._complete)
+        if self._streams:
+            await self._tap(exchange, result, hide_usage=adds_usage)
+        elif hasattr(result, "http_response"):
+            raw = result.http_response
+            await settled(raw.aread() if conversations.is_async else raw.read())
+            await exchange.observe(raw.json())
+        else:
+            await exchange.observe(result)
+        return result
+
+    def _lacks_usage(self, body: Request) -> bool:
+        """A Chat stream reports usage only on request. In a raw response, the extra chunk could not be hidden."""
+        is_raw = any(name.lower() == "x-stainless-raw-response" for name in self._headers)
+        is_decided = "include_usage" in (body.get("stream_options") or {})
+        return self._format == "openai-chat" and self._streams and not is_raw and not is_decided
+
+    async def _tap(self, exchange: Exchange, result: Any, *, hide_usage: bool) -> None:
+        # A raw response keeps the stream that it has parsed, and gives the caller the same one.
+        stream = await settled(result.parse()) if hasattr(result, "http_response") else result
+        tap: Any = exchange.tap_async if exchange.conversations.is_async else exchange.tap
+        stream._iterator = tap(stream._iterator, hide_usage=hide_usage)
+
+    def _call(self, request: Request) -> Any:
+        return self._forward(self._options_for(request, self._headers))
+
+    def _complete(self, request: Request, job: Job) -> Any:
+        """Goes where the caller's request went, with its headers but none of its ways of reading a response."""
+        headers = {name: value for name, value in self._headers.items() if not name.lower().startswith("x-stainless")}
+        options = self._options_for(request, headers)
+        plain = type(options).construct(
+            method="post",
+            url=options.url,
+            params=options.params,
+            headers=options.headers,
+            json_data=options.json_data,
+            timeout=job["timeout_ms"] / 1000,
+            **({"security": options.security} if hasattr(options, "security") else {}),
+        )
+        return self._forward(plain, object, {})
+
+    def _options_for(self, request: Request, headers: dict[str, Any]) -> Any:
+        options = copy.copy(self._options)
+        options.json_data, options.extra_json, options.headers = dict(request), None, dict(headers)
+        if betas := options.json_data.pop("betas", None):
+            options.headers = {name: value for name, value in headers.items() if name.lower() != _BETAS}
+            given = {name.lower(): value for name, value in {**self._client_headers, **headers}.items()}.get(_BETAS)
+            own = given.replace(" ", "").split(",") if isinstance(given, str) else []
+            options.headers[_BETAS] = ",".join(dict.fromkeys([*own, *betas]))
+        return options
+
+
+def _listed(value: Any) -> Any:
+    """The SDKs take any iterable for a list, but a request may be sent twice."""
+    return list(value) if isinstance(value, Iterator | tuple) else value

@@ -1,0 +1,130 @@
+"""LangChain's agents, which run on LangGraph."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse, ToolCallRequest
+from langchain_core.messages import AIMessage, BaseMessage, SystemMessage, ToolMessage, messages_from_dict
+from langchain_core.runnables import RunnableConfig
+from langchain_core.tools import StructuredTool
+from langchain_core.utils.function_calling import convert_to_openai_tool
+from langgraph.constants import TAG_NOSTREAM
+
+from .._host import Request
+from .._runtime import run_now
+from ..types import Job
+from ._conversations import Conversations
+from ._exchange import send
+from ._pool import Sessions, check_sessions, conversations_in
+from ._recall import definition, recall
+
+__all__ = ["EbblineMiddleware"]
+
+# What reaches a model. The rest (ids that change from run to run, usage, artifacts) stays out of the log.
+_SENT = ("name", "tool_calls", "invalid_tool_calls", "tool_call_id", "status", "role", "additional_kwargs")
+_SENT_METADATA = ("model_provider", "output_version")
+_OUTPUT_LIMITS = ("max_tokens", "max_output_tokens", "num_predict")
+_UNSEEN: RunnableConfig = {"tags": [TAG_NOSTREAM], "callbacks": []}
+
+
+class EbblineMiddleware(AgentMiddleware[Any, Any]):
+    """Compacts what an agent sends to its model, and gives it the recall tool. The agent's state stays whole.
+
+    With a pool, the session is the one named by `session_id(runtime)`, by default the thread's id. `invoke` needs a
+    `Session`, and `ainvoke` an `AsyncSession`.
+    """
+
+    def __init__(self, sessions: Sessions, *, session_id: Callable[[Any], object] | None = None) -> None:
+        self._sessions = check_sessions(sessions)
+        self._session_id = session_id or _thread_id
+        name, description, schema = definition()
+        self.tools = [StructuredTool(name=name, description=description, args_schema=schema)]
+
+    def wrap_model_call(self, request: ModelRequest[Any], handler: Callable[[Any], ModelResponse[Any]]) -> Any:
+        return run_now(self._call_model(request, handler, is_async=False))
+
+    async def awrap_model_call(
+        self, request: ModelRequest[Any], handler: Callable[[Any], Awaitable[ModelResponse[Any]]]
+    ) -> Any:
+        return await self._call_model(request, handler, is_async=True)
+
+    def wrap_tool_call(self, request: ToolCallRequest, handler: Callable[[Any], Any]) -> Any:
+        return run_now(self._recall(request)) if request.tool is self.tools[0] else handler(request)
+
+    async def awrap_tool_call(self, request: ToolCallRequest, handler: Callable[[Any], Awaitable[Any]]) -> Any:
+        return await (self._recall(request) if request.tool is self.tools[0] else handler(request))
+
+    def _conversations(self, runtime: Any) -> Conversations:
+        return conversations_in(self._sessions, self._session_id(runtime))
+
+    async def _recall(self, request: ToolCallRequest) -> ToolMessage:
+        call = request.tool_call
+        text = await recall(self._conversations(request.runtime), call["id"], call["args"])
+        return ToolMessage(text, tool_call_id=call["id"], name=call["name"])
+
+    async def _call_model(self, request: ModelRequest[Any], handler: Callable[[Any], Any], *, is_async: bool) -> Any:
+        conversations = self._conversations(request.runtime)
+        conversations.require(is_async=is_async, what="the agent's run")
+        body = _body(request)
+        originals = dict(zip(map(id, body["messages"]), request.messages, strict=True))
+
+        def call(prepared: Request) -> Any:
+            messages = [originals.get(id(fields)) or _message(fields) for fields in prepared["messages"]]
+            changes: dict[str, Any] = {"messages": messages}
+            if prepared.get("system") != body.get("system"):
+                changes["system_message"] = SystemMessage(prepared["system"])
+            return handler(request.override(**changes))
+
+        def complete(job_request: Request, job: Job) -> Any:
+            model = _model_for(job_request, request, body["model"])
+            system = [SystemMessage(job_request["system"])] if job_request.get("system") else []
+            messages = [*system, *map(_message, job_request["messages"])]
+            return (model.ainvoke if is_async else model.invoke)(messages, _UNSEEN)
+
+        exchange, response = await send(conversations, "langchain", body, call, complete)
+        if reply := next((message for message in response.result if isinstance(message, AIMessage)), None):
+            await exchange.observe(reply.model_dump(warnings=False))
+        return response
+
+
+def _thread_id(runtime: Any) -> object:
+    return runtime.execution_info and runtime.execution_info.thread_id
+
+
+def _body(request: ModelRequest[Any]) -> Request:
+    known = request.model._get_ls_params(**request.model_settings)
+    body = {
+        "model": f"{known.get('ls_provider')}/{known.get('ls_model_name')}",
+        "max_tokens": known.get("ls_max_tokens"),
+        "system": request.system_message and request.system_message.content,
+        "tools": [tool if isinstance(tool, dict) else convert_to_openai_tool(tool) for tool in request.tools],
+    }
+    return {**{name: value for name, value in body.items() if value}, "messages": list(map(_fields, request.messages))}
+
+
+def _fields(message: BaseMessage) -> dict[str, Any]:
+    own = vars(message)
+    fields = {"type": "ai" if isinstance(message, AIMessage) else message.type, "content": message.content}
+    fields.update((name, own[name]) for name in _SENT if own.get(name))
+    if metadata := {name: value for name, value in message.response_metadata.items() if name in _SENT_METADATA}:
+        return {**fields, "response_metadata": metadata}
+    return fields
+
+
+def _message(fields: dict[str, Any]) -> BaseMessage:
+    return messages_from_dict([{"type": fields["type"], "data": fields}])[0]
+
+
+def _model_for(job_request: Request, request: ModelRequest[Any], own_name: str) -> Any:
+    """The agent's model with the job's output limit, and with the agent's tools if the job reads its cache."""
+    model, changes = request.model, dict[str, Any]()
+    if limit := job_request.get("max_tokens"):
+        thinking = getattr(model, "thinking", None) or {}  # Anthropic's limit must be above the thinking budget
+        changes.update(dict.fromkeys(_OUTPUT_LIMITS, limit + thinking.get("budget_tokens", 0)))
+    if job_request["model"] != own_name:
+        name = job_request["model"].removeprefix(own_name.partition("/")[0] + "/")
+        changes.update(model=name, model_name=name)
+    model = model.model_copy(update={name: changes[name] for name in changes.keys() & type(model).model_fields})
+    return model.bind_tools(request.tools) if job_request.get("tools") else model
