@@ -23,7 +23,7 @@ from ._recall import definition, recall
 __all__ = ["EbblineMiddleware"]
 
 # What reaches a model. The rest (ids that change from run to run, usage, artifacts) stays out of the log.
-_SENT = ("name", "tool_calls", "invalid_tool_calls", "tool_call_id", "status", "role", "additional_kwargs")
+_SENT = ("name", "tool_calls", "invalid_tool_calls", "tool_call_id", "status", "additional_kwargs")
 _SENT_METADATA = ("model_provider", "output_version")
 _OUTPUT_LIMITS = ("max_tokens", "max_output_tokens", "num_predict")
 _UNSEEN: RunnableConfig = {"tags": [TAG_NOSTREAM], "callbacks": []}
@@ -98,6 +98,8 @@ def _body(request: ModelRequest[Any]) -> Request:
     body = {
         "model": f"{known.get('ls_provider')}/{known.get('ls_model_name')}",
         "max_tokens": known.get("ls_max_tokens"),
+        "thinking": getattr(request.model, "thinking", None),
+        "tool_choice": request.tool_choice,
         "system": request.system_message and request.system_message.content,
         "tools": [tool if isinstance(tool, dict) else convert_to_openai_tool(tool) for tool in request.tools],
     }
@@ -119,12 +121,12 @@ def _message(fields: dict[str, Any]) -> BaseMessage:
 
 def _model_for(job_request: Request, request: ModelRequest[Any], own_name: str) -> Any:
     """The agent's model with the job's output limit, and with the agent's tools if the job reads its cache."""
-    model, changes = request.model, dict[str, Any]()
-    if limit := job_request.get("max_tokens"):
-        thinking = getattr(model, "thinking", None) or {}  # Anthropic's limit must be above the thinking budget
-        changes.update(dict.fromkeys(_OUTPUT_LIMITS, limit + thinking.get("budget_tokens", 0)))
+    model = request.model
+    changes = {**dict.fromkeys(_OUTPUT_LIMITS, job_request["max_tokens"]), "thinking": job_request.get("thinking")}
     if job_request["model"] != own_name:
         name = job_request["model"].removeprefix(own_name.partition("/")[0] + "/")
         changes.update(model=name, model_name=name)
     model = model.model_copy(update={name: changes[name] for name in changes.keys() & type(model).model_fields})
-    return model.bind_tools(request.tools) if job_request.get("tools") else model
+    if not job_request.get("tools"):
+        return model
+    return model.bind_tools(request.tools, tool_choice=job_request.get("tool_choice"))

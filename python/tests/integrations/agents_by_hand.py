@@ -65,6 +65,9 @@ class AnthropicAgent(Agent):
         tools = [{**READ_FILE, "input_schema": SCHEMA}, *self.recall]
         return dict(self.parameters, max_tokens=MAX_OUTPUT, system=SYSTEM, tools=tools, messages=self.history)
 
+    def open_stream(self):
+        return self.client.messages.create(**self.request(), stream=True)
+
     async def step(self):
         if self.stream:
             message = await final(self.client.messages.stream(**self.request()), "get_final_message")
@@ -96,9 +99,12 @@ class ChatAgent(Agent):
         messages = [{"role": "system", "content": SYSTEM}, *self.history]
         return dict(self.parameters, max_completion_tokens=MAX_OUTPUT, tools=tools, messages=messages)
 
+    def open_stream(self):
+        return self.client.chat.completions.create(**self.request(), stream=True)
+
     async def step(self):
         if self.stream:
-            chunks = await collect(await settle(self.client.chat.completions.create(**self.request(), stream=True)))
+            chunks = await collect(await settle(self.open_stream()))
             message = self.assemble(chunk.choices[0].delta for chunk in chunks)
             self.history.append(message)
         else:
@@ -137,9 +143,12 @@ class ResponsesAgent(Agent):
         tools = [{"type": "function", **READ_FILE, "parameters": SCHEMA}, *self.recall]
         return dict(self.parameters, max_output_tokens=MAX_OUTPUT, instructions=SYSTEM, tools=tools, input=self.history)
 
+    def open_stream(self):
+        return self.client.responses.create(**self.request(), stream=True)
+
     async def step(self):
         if self.stream:
-            events = await collect(await settle(self.client.responses.create(**self.request(), stream=True)))
+            events = await collect(await settle(self.open_stream()))
             response = events[-1].response
         else:
             response = await settle(self.client.responses.create(**self.request()))
@@ -169,9 +178,12 @@ class GeminiAgent(Agent):
         config = {"system_instruction": SYSTEM, "tools": tools, "max_output_tokens": MAX_OUTPUT}
         return dict(self.parameters, contents=self.history, config=config)
 
+    def open_stream(self):
+        return self.client.models.generate_content_stream(**self.request())
+
     async def step(self):
         if self.stream:
-            chunks = await collect(await settle(self.client.models.generate_content_stream(**self.request())))
+            chunks = await collect(await settle(self.open_stream()))
         else:
             chunks = [await settle(self.client.models.generate_content(**self.request()))]
         parts = [part for chunk in chunks for part in chunk.parts]

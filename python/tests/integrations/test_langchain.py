@@ -1,0 +1,144 @@
+import asyncio
+
+import pytest
+from agents_by_hand import MAX_OUTPUT, SYSTEM, collect, settle
+from langchain.agents import create_agent
+from langchain_anthropic import ChatAnthropic
+from langchain_core.tools import tool
+from langchain_openai import ChatOpenAI
+from langgraph.checkpoint.memory import InMemorySaver
+from long_run import check_long_run, of_type, streaming, windows
+
+from ebbline import AsyncSession, EbblineError, FileStore, Session
+from ebbline.integrations import SessionPool
+from ebbline.integrations.langchain import EbblineMiddleware
+from loopback import read_file
+
+
+def claude(run, **options):
+    options = {"model": "claude-sonnet-4-5", "max_tokens": MAX_OUTPUT, **options}
+    return ChatAnthropic(base_url=run.url, api_key="test", max_retries=0, **options)
+
+
+def thinking_claude(run):
+    return claude(run, model="claude-opus-5-6")
+
+
+def gpt(run, model="gpt-4.1", **options):
+    url = f"{run.url}/v1"
+    return ChatOpenAI(model=model, base_url=url, api_key="test", max_tokens=MAX_OUTPUT, stream_usage=True, **options)
+
+
+def reasoning_gpt(run):
+    return gpt(run, "gpt-5.6", use_responses_api=True)
+
+
+def agent_for(model, sessions, tools=(read_file,), *, session_id=None, **options):
+    middleware = [EbblineMiddleware(sessions, session_id=session_id)]
+    return create_agent(model, tools, system_prompt=SYSTEM, middleware=middleware, **options)
+
+
+def ask(text):
+    return {"messages": [{"role": "user", "content": text}]}
+
+
+def thread(id):
+    return {"configurable": {"thread_id": id}}
+
+
+@windows
+@streaming
+def test_a_long_run(provider, stream, window):
+    run, events = provider(window), []
+    asynchronous = stream == (window == 8_000)
+    session = (AsyncSession if asynchronous else Session)(window=window, on_event=events.append)
+    agent = agent_for((gpt if asynchronous else claude)(run), session)
+    modes = ["values", "messages"] if stream else ["values"]
+    updates = asyncio.run(
+        collect((agent.astream if asynchronous else agent.stream)(ask("Task alpha"), stream_mode=modes))
+    )
+    messages = updates[-1][1]["messages"]
+    check_long_run(run, messages[-1].text, events, stream=stream)
+    assert messages[2].content == read_file("alpha/1.txt", 27)
+
+
+@pytest.mark.parametrize("model", [thinking_claude, reasoning_gpt])
+def test_reasoning_survives_and_an_overflow_is_recovered_from(provider, model):
+    run, events = provider(8_000, calls=40), []
+    result = agent_for(model(run), Session(window=100_000, on_event=events.append)).invoke(ask("Task alpha"))
+    assert "Recalled" in result["messages"][-1].text
+    assert 1 <= len(run.stats["rejected"]) == len(of_type(events, "recovery")) <= 3
+    assert {event["cause"] for event in of_type(events, "recovery")} == {"overflow"}
+
+
+@pytest.mark.parametrize("session_type", [Session, AsyncSession])
+@pytest.mark.parametrize("model", [claude, gpt])
+def test_jobs_stay_out_of_the_stream(provider, model, session_type):
+    run, events = provider(8_000, calls=30), []
+    tiers = {"microcompact": False, "snip": False}
+    agent = agent_for(model(run), session_type(window=8_000, tiers=tiers, on_event=events.append))
+    start = agent.astream if session_type is AsyncSession else agent.stream
+    streamed = asyncio.run(collect(start(ask("Task alpha"), stream_mode="messages")))
+    text = "".join(message.text for message, _ in streamed if message.type != "tool")
+    assert run.stats["rejected"] == []
+    assert {event["failure"] for event in of_type(events, "job")} == {None}
+    assert "Done with alpha" in text
+    assert "ordinary log lines" not in text
+
+
+def test_each_thread_has_its_session_and_an_evicted_one_resumes(provider, tmp_path):
+    run, store, events, opened = provider(8_000, calls=20), FileStore(tmp_path), [], []
+
+    def open_session(id):
+        opened.append(id)
+        return Session(id=id, store=store, window=8_000, on_event=events.append)
+
+    pool = SessionPool(open_session, max_sessions=1)
+    agent = agent_for(claude(run), pool, checkpointer=InMemorySaver())
+    for id, task in [("a", "alpha"), ("b", "beta"), ("a", "gamma")]:
+        assert f"Done with {task}" in agent.invoke(ask(f"Task {task}"), thread(id))["messages"][-1].text
+    assert opened == ["a", "b", "a"]
+    assert store.list() == ["a", "b"]
+    assert (run.stats["rejected"], of_type(events, "branch")) == ([], [])
+    assert "beta" not in str(pool.get("a").history())
+
+
+def test_a_callback_may_name_the_session(provider, tmp_path):
+    store = FileStore(tmp_path)
+    pool = SessionPool(lambda id: Session(id=id, store=store, window=8_000))
+    agent = agent_for(claude(provider(8_000, calls=20)), pool, session_id=lambda runtime: runtime.context["user"])
+    assert "Recalled" in agent.invoke(ask("Task alpha"), context={"user": "u1"})["messages"][-1].text
+    assert store.list() == ["u1"]
+
+
+@pytest.mark.parametrize("config", [thread("shared"), None], ids=["a subagent's shared thread", "no thread"])
+def test_runs_that_no_id_tells_apart_stay_apart(provider, config):
+    run = provider(8_000, calls=20)
+    agent = agent_for(gpt(run), SessionPool(lambda id: AsyncSession(id=id, window=8_000)))
+
+    async def at_once():
+        return await asyncio.gather(*(agent.ainvoke(ask(f"Task {task}"), config) for task in ("alpha", "beta")))
+
+    alpha, beta = (result["messages"][-1].text for result in asyncio.run(at_once()))
+    assert "Recalled alpha/" in alpha
+    assert "Recalled beta/" in beta
+    assert (run.stats["rejected"], run.stats["mixed"]) == ([], 0)
+
+
+def test_an_artifact_stays_in_the_state_and_out_of_the_log(provider):
+    @tool("read_file", response_format="content_and_artifact")
+    def with_artifact(path: str, lines: int):
+        """Reads a file."""
+        return read_file(path, lines), {"secret": object()}
+
+    session = Session()
+    result = agent_for(claude(provider(8_000, calls=2)), session, [with_artifact]).invoke(ask("Task alpha"))
+    assert "secret" in result["messages"][2].artifact
+    assert "secret" not in str(session.history())
+
+
+def test_the_wrong_kind_of_session_is_named(provider):
+    with pytest.raises(EbblineError, match="Use an AsyncSession"):
+        asyncio.run(settle(agent_for(claude(provider(8_000)), Session()).ainvoke(ask("Hello"))))
+    with pytest.raises(EbblineError, match="Give a session or a SessionPool"):
+        EbblineMiddleware(Session)

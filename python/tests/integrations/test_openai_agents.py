@@ -1,0 +1,74 @@
+import asyncio
+
+import agents
+import pytest
+from agents_by_hand import MAX_OUTPUT, SYSTEM, ChatAgent, collect
+from long_run import check_long_run, of_type, streaming, windows
+
+from ebbline import AsyncSession, EbblineError, FileStore
+from ebbline.integrations import SessionPool
+from ebbline.integrations.openai_agents import recall_tool, wrap_model
+from loopback import read_file
+
+
+def responses(run):
+    return agents.OpenAIResponsesModel("gpt-5.6", ChatAgent.connect(run.url, asynchronous=True))
+
+
+def chat(run):
+    return agents.OpenAIChatCompletionsModel("gpt-4.1", ChatAgent.connect(run.url, asynchronous=True))
+
+
+def agent_for(model, sessions, **options):
+    return agents.Agent(
+        name="reader",
+        instructions=SYSTEM,
+        model=wrap_model(sessions, model, **options),
+        model_settings=agents.ModelSettings(max_tokens=MAX_OUTPUT),
+        tools=[agents.function_tool(read_file), recall_tool(sessions, **options)],
+    )
+
+
+async def answer_of(agent, task="alpha", *, stream=False, **options):
+    if not stream:
+        return (await agents.Runner.run(agent, f"Task {task}", max_turns=300, **options)).final_output
+    result = agents.Runner.run_streamed(agent, f"Task {task}", max_turns=300, **options)
+    await collect(result.stream_events())
+    return result.final_output
+
+
+@windows
+@streaming
+def test_a_long_run(provider, stream, window):
+    run, events = provider(window), []
+    model = responses if stream == (window == 8_000) else chat
+    agent = agent_for(model(run), AsyncSession(window=window, on_event=events.append))
+    check_long_run(run, asyncio.run(answer_of(agent, stream=stream)), events, stream=stream)
+
+
+@streaming
+def test_an_overflow_is_recovered_from(provider, stream):
+    run, events = provider(8_000, calls=25), []
+    agent = agent_for(responses(run), AsyncSession(on_event=events.append))
+    assert "Recalled" in asyncio.run(answer_of(agent, stream=stream))
+    assert 1 <= len(run.stats["rejected"]) == len(of_type(events, "recovery")) <= 3
+
+
+def test_concurrent_runs_find_their_sessions_by_group_id(provider, tmp_path):
+    run, store = provider(8_000, calls=20), FileStore(tmp_path)
+    agent = agent_for(responses(run), SessionPool(lambda id: AsyncSession(id=id, store=store, window=8_000)))
+
+    async def at_once():
+        runs = (answer_of(agent, task, run_config=agents.RunConfig(group_id=task)) for task in ("alpha", "beta"))
+        return await asyncio.gather(*runs)
+
+    alpha, beta = asyncio.run(at_once())
+    assert "Recalled alpha/" in alpha
+    assert "Recalled beta/" in beta
+    assert (run.stats["rejected"], run.stats["mixed"]) == ([], 0)
+    assert store.list() == ["alpha", "beta"]
+
+
+def test_a_model_that_has_no_client_is_refused():
+    with pytest.raises(EbblineError, match="cannot be wrapped"):
+        wrap_model(AsyncSession(), object())
