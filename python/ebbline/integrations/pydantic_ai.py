@@ -53,7 +53,7 @@ class EbblineCapability(AbstractCapability[Any]):
         return FunctionToolset([Tool.from_schema(run, *definition(), takes_ctx=True)])
 
     def get_wrapper_model(self, model: Model) -> Model | None:
-        return self._conversations and _Compacted(model, self._conversations)
+        return _Compacted(model, self._conversations) if self._conversations else None
 
 
 class _Compacted(WrapperModel):
