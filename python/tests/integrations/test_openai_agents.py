@@ -1,7 +1,9 @@
 import asyncio
+from contextvars import ContextVar
 
 import agents
 import pytest
+from agents.tracing.provider import DefaultTraceProvider
 from agents_by_hand import MAX_OUTPUT, SYSTEM, ChatAgent, collect
 from long_run import check_long_run, of_type, streaming, windows
 
@@ -54,13 +56,29 @@ def test_an_overflow_is_recovered_from(provider, stream):
     assert 1 <= len(run.stats["rejected"]) == len(of_type(events, "recovery")) <= 3
 
 
-def test_concurrent_runs_find_their_sessions_by_group_id(provider, tmp_path):
-    run, store = provider(8_000, calls=20), FileStore(tmp_path)
-    agent = agent_for(responses(run), SessionPool(lambda id: AsyncSession(id=id, store=store, window=8_000)))
+@pytest.fixture
+def traces_that_go_nowhere():
+    before, silent = agents.tracing.get_trace_provider(), DefaultTraceProvider()
+    silent.set_disabled(False)
+    agents.set_trace_provider(silent)
+    yield
+    agents.set_trace_provider(before)
+
+
+@pytest.mark.parametrize("by", ["callback", "group_id"])
+def test_concurrent_runs_find_their_sessions(provider, tmp_path, request, by):
+    run, store, user = provider(8_000, calls=20), FileStore(tmp_path), ContextVar("user")
+    if by == "group_id":
+        request.getfixturevalue("traces_that_go_nowhere")
+    pool = SessionPool(lambda id: AsyncSession(id=id, store=store, window=8_000))
+    agent = agent_for(responses(run), pool, session_id=user.get if by == "callback" else None)
+
+    async def serve(task):
+        user.set(task)
+        return await answer_of(agent, task, run_config=agents.RunConfig(group_id=task))
 
     async def at_once():
-        runs = (answer_of(agent, task, run_config=agents.RunConfig(group_id=task)) for task in ("alpha", "beta"))
-        return await asyncio.gather(*runs)
+        return await asyncio.gather(serve("alpha"), serve("beta"))
 
     alpha, beta = asyncio.run(at_once())
     assert "Recalled alpha/" in alpha
