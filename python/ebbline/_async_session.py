@@ -42,7 +42,7 @@ class AsyncSession(BaseSession):
 
     async def drain(self, timeout: float | None = None) -> bool:
         """See `Session.drain`."""
-        return await self._driver.jobs.drain(timeout)
+        return await self._driver.drain(timeout)
 
     async def run_tool(self, call: Any) -> Any:
         """See `Session.run_tool`."""

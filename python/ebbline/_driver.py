@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import time
 import uuid
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import replace
@@ -181,6 +182,13 @@ class Driver:
             reply, _ = await self.channel.run(dumps({"finish": {"response": response}}, place="response", lenient=True))
         return str(reply["text"])
 
+    async def drain(self, timeout: float | None) -> bool:
+        started = time.monotonic()
+        ended = await self.jobs.drain(timeout)
+        for sibling in self._siblings():
+            ended &= await sibling.jobs.drain(timeout and max(0, timeout - (time.monotonic() - started)))
+        return ended
+
     async def delete(self) -> None:
         await self.channel.ask("delete")
         await self.close()
@@ -188,12 +196,17 @@ class Driver:
     async def close(self) -> None:
         if self.channel.closed:
             return
+        for sibling in self._siblings():
+            await sibling.close()
         async with self.channel.turn():
             self.channel.closed = True
             self._host.runtime.cancel()
             self._mirror, self._view = Mirror(), View()
             if hasattr(self._host.store, "release"):
                 await self._host.use_store("release", self.id)
+
+    def _siblings(self) -> list[Driver]:
+        return self.conversations.siblings.values() if self.conversations else []
 
     def _clock(self, now: Time | None) -> int:
         self.jobs.clock_overridden = now is not None

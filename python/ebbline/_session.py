@@ -39,7 +39,7 @@ class Session(BaseSession):
 
     def drain(self, timeout: float | None = None) -> bool:
         """Runs the background jobs that are due, waits up to `timeout` seconds, and returns whether all have ended."""
-        return run_now(self._driver.jobs.drain(timeout))
+        return run_now(self._driver.drain(timeout))
 
     def run_tool(self, call: Any) -> Any:
         """Answers a call of the recall tool. Both the call and the result are in the session's format."""

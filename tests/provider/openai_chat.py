@@ -1,7 +1,8 @@
 """OpenAI's Chat Completions API, and the servers that copy it. The model's name says which one answers."""
 
-from conversation import Block, RefusalError, compact, halves
 from openai_common import OpenAI
+
+from conversation import Block, RefusalError, compact, halves
 
 
 class Chat(OpenAI):

@@ -1,7 +1,8 @@
 """OpenAI's Responses API."""
 
-from conversation import Block, RefusalError, compact, digest, halves, parts
 from openai_common import OpenAI
+
+from conversation import Block, RefusalError, compact, digest, halves, parts
 
 # Output items by id, which a later request may name with an `item_reference`.
 STORED = {}

@@ -5,6 +5,7 @@ import threading
 
 import agent
 from cache import Cache
+
 from conversation import RefusalError
 
 SERIALS = itertools.count(1)

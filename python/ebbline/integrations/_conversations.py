@@ -10,10 +10,10 @@ import hashlib
 import json
 import threading
 from collections import OrderedDict
-from collections.abc import Iterable, Iterator
+from collections.abc import Awaitable, Iterable, Iterator
 from contextvars import ContextVar
 from itertools import islice
-from typing import Any
+from typing import Any, TypeVar
 
 from .._base import BaseSession
 from .._driver import Driver
@@ -29,8 +29,10 @@ MAX_REMEMBERED_CALLS = 4096
 # Many conversations start with the same greeting, but few have the same answer and the same sequel.
 OPENING_MESSAGES = 3
 # Fields that differ between two spellings of one message.
-_SPELLING = {"type", "status", "cache_control", "prompt_cache_breakpoint"}
+_SPELLING = {"role", "type", "status", "cache_control", "prompt_cache_breakpoint"}
+_SIBLING_TASK = "Another conversation of the same client."
 
+T = TypeVar("T")
 Opening = list[list[str]]
 Address = tuple[str, Format]
 
@@ -44,7 +46,7 @@ class Conversations:
         self.home = home
         self.is_async = isinstance(home._host.runtime, Tasks)
         self._opening: Opening | None = None
-        self._siblings: Recent[Driver] = Recent(MAX_SIBLINGS)
+        self.siblings: Recent[Driver] = Recent(MAX_SIBLINGS)
         self._callers: OrderedDict[str | None, Address] = OrderedDict()
         self._lock = threading.Lock()
 
@@ -66,17 +68,16 @@ class Conversations:
         if home.mode == "off":
             return home if home.format in (None, format) else self._at((f"{home.id}~{format}", format))
         if not home.channel.has_run:
-            await home.read_log()
+            await self._tolerantly(home.read_log())
         opening = _opening(messages)
         if home.format in (None, format) and (not opening or await self._is_home(opening)):
             return home
-        digest = hashlib.sha256(json.dumps([format, opening]).encode()).hexdigest()
+        digest = hashlib.sha256(dumps([format, opening]).encode()).hexdigest()
         sibling = self._at((f"{home.id}~{digest[:16]}", format))
-        if not sibling.channel.has_run and sibling._host.store is home._host.store:
-            # As a subagent's, its log is deleted with the session's. It may be there from an earlier run.
-            await sibling.read_log()
-            if not await sibling.history():
-                await home.channel.ask("spawn", id=sibling.id, task="Another conversation of the same client.")
+        # As a subagent's, its log is deleted with the session's. It may be there from an earlier run.
+        is_stored = home.mode == "on" and sibling._host.store is home._host.store
+        if is_stored and not sibling.channel.has_run and await self._tolerantly(sibling.history()) == []:
+            await self._tolerantly(home.channel.ask("spawn", id=sibling.id, task=_SIBLING_TASK))
         return sibling
 
     def note_calls(self, driver: Driver, ids: list[str | None]) -> None:
@@ -102,7 +103,7 @@ class Conversations:
 
     async def _is_home(self, opening: Opening) -> bool:
         if self._opening is None:
-            stored = _opening(await self.home.history())
+            stored = _opening(await self._tolerantly(self.home.history()) or [])
             if stored and await self._as_stored(opening[: len(stored)], stored) != stored:
                 return False
         with self._lock:
@@ -121,12 +122,21 @@ class Conversations:
             for texts, kept in zip(opening, stored, strict=False)
         ]
 
+    async def _tolerantly(self, work: Awaitable[T]) -> T | None:
+        """A failure of the store is left to `prepare`, which meets it next and does what `on_error` says."""
+        try:
+            return await work
+        except EbblineError as error:
+            if error.code not in ("store_failed", "locked", "conflict"):
+                raise
+            return None
+
     def _at(self, address: Address) -> Driver:
         id, format = address
         store = self.home._host.store
         if isinstance(store, MemoryStore) or format != self.home.format:
             store = MemoryStore()  # its own, which goes when it is evicted
-        return self._siblings.get(id, lambda id: self.home.sibling(id, format, store))
+        return self.siblings.get(id, lambda id: self.home.sibling(id, format, store))
 
 
 def call_id(call: Any) -> str | None:

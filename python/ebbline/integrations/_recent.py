@@ -30,3 +30,7 @@ class Recent(Generic[T]):
             if len(self._held) > self._limit:
                 self._held.popitem(last=False)
             return value
+
+    def values(self) -> list[T]:
+        with self._lock:
+            return list(self._alive.values())

@@ -9,7 +9,7 @@ import pytest
 from agents_by_hand import AnthropicAgent, ChatAgent, GeminiAgent, ResponsesAgent, settle
 from long_run import check_long_run, of_type, streaming, windows
 
-from ebbline import AsyncSession, EbblineError, FileStore, Session
+from ebbline import AsyncSession, EbblineError, FileStore, MemoryStore, Session
 
 FORMATS = {AnthropicAgent: "anthropic", ChatAgent: "openai-chat", ResponsesAgent: "openai-responses", GeminiAgent: None}
 sdks = pytest.mark.parametrize("kind", FORMATS)
@@ -232,3 +232,28 @@ def test_no_framework_is_imported_until_it_is_used():
     code = "import sys, ebbline.integrations.events; print(*sys.modules)"
     imported = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"anthropic", "openai", "google.genai", "langchain", "agents", "opentelemetry"} & set(imported)
+
+
+def test_passthrough_survives_a_store_that_is_down_from_the_start(provider):
+    class DownStore(MemoryStore):
+        def read(self, *_):
+            raise OSError("the database is down")
+
+        append = put = read
+
+    run = provider(8_000, calls=3)
+    agent, events = wrapped_agent(run, AnthropicAgent, options={"store": DownStore(), "on_error": "passthrough"})
+    agent.recall = []
+    assert asyncio.run(agent.run()) == "Done with alpha."
+    assert of_type(events, "store_error")
+
+
+def test_drain_runs_the_jobs_of_every_conversation(provider):
+    run = provider(64_000, calls=10)
+    options = {"background": "manual", "tiers": {"memory": {"start_tokens": 2_000}, "collapse": False}}
+    alpha, events = wrapped_agent(run, AnthropicAgent, options=options)
+    for agent in (alpha, AnthropicAgent(alpha.client, alpha.session, task="beta")):
+        asyncio.run(agent.run())
+    assert run.stats["jobs"] == 0
+    assert alpha.session.drain()
+    assert len({event["session"] for event in of_type(events, "job")}) == 2
