@@ -192,6 +192,11 @@ impl Message {
         self.blocks.iter().any(|block| block.kind == kind)
     }
 
+    /// The characters that the model reads.
+    pub(crate) fn chars(&self) -> u64 {
+        self.blocks.iter().map(|block| block.text.chars().count() as u64).sum()
+    }
+
     pub(crate) fn terms(&self) -> &Terms {
         self.terms.get_or_init(|| Terms::of(self))
     }

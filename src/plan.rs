@@ -86,6 +86,13 @@ pub enum Tier {
     Provider,
 }
 
+impl Tier {
+    /// Whether it takes old content out of the view.
+    pub(crate) fn compacts(self) -> bool {
+        !matches!(self, Self::Repair | Self::Assembly | Self::Page | Self::Digest)
+    }
+}
+
 /// One change to the view of a history.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
@@ -193,6 +200,31 @@ pub enum Change {
     },
 }
 
+impl Change {
+    /// The one message that it changes, if that is all it does.
+    pub(crate) fn message(&self) -> Option<usize> {
+        match self {
+            Self::Replace { message, .. }
+            | Self::Remove { message, .. }
+            | Self::Answer { message, .. }
+            | Self::Rename { message, .. }
+            | Self::ResultsFirst { message }
+            | Self::Evict { message, .. } => Some(*message),
+            Self::Fold { .. } | Self::DropThinking { .. } | Self::Preface { .. } => None,
+        }
+    }
+
+    /// How much of the history it depends on.
+    pub(crate) fn reach(&self) -> usize {
+        match self {
+            Self::Fold { end, .. } => *end,
+            Self::Evict { sent_with, .. } => sent_with + 1,
+            Self::Preface { .. } => usize::MAX,
+            _ => self.message().map_or(0, |message| message + 1),
+        }
+    }
+}
+
 /// Text for the store.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
@@ -203,6 +235,12 @@ pub struct Page {
     /// The original text.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub text: String,
+}
+
+impl Page {
+    pub(crate) fn new(text: String) -> Self {
+        Self { key: format!("{:032x}.txt", xxhash_rust::xxh3::xxh3_128(text.as_bytes())), text }
+    }
 }
 
 /// What a job is for.
@@ -219,6 +257,13 @@ pub enum JobKind {
     Notes,
     /// Summarise all but the tail. The agent waits for it.
     Summary,
+}
+
+impl JobKind {
+    /// Whether the agent's request waits for it.
+    pub(crate) fn blocks(self) -> bool {
+        matches!(self, Self::Digest | Self::Summary)
+    }
 }
 
 /// A model call for the host to make.
@@ -243,6 +288,27 @@ pub struct Job {
     /// A valid request in the session's format. A session's plan leaves it out.
     #[serde(default, skip_serializing_if = "Value::is_null")]
     pub request: Value,
+}
+
+/// How a job ended.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct JobResult {
+    /// The job's id. A result whose messages have changed since is ignored.
+    pub id: String,
+    /// What the model wrote; empty if it failed.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub text: String,
+    /// Why it failed, if it did.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub failure: Option<String>,
+    /// When it ended.
+    #[serde(default)]
+    pub at: Millis,
+    /// A message that holds the provider's own summary.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub opaque: Option<Value>,
 }
 
 /// A cache marker.

@@ -116,6 +116,18 @@ impl<T> Default for Switch<T> {
 }
 
 impl<T: Clone + Default> Switch<T> {
+    pub(crate) fn is_on(&self) -> bool {
+        !matches!(self, Self::Enabled(false))
+    }
+
+    /// The tuning, if the user gave any.
+    pub(crate) fn tuning(&self) -> Option<&T> {
+        match self {
+            Self::Enabled(_) => None,
+            Self::Tuned(tuning) => Some(tuning),
+        }
+    }
+
     /// The tuning, unless the tier is off.
     pub(crate) fn get(&self) -> Option<T> {
         match self {

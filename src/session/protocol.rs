@@ -80,7 +80,7 @@ pub enum OnError {
 }
 
 /// The callbacks and the kind of store that a host has. A session asks only for effects that its host can perform.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]

@@ -1,0 +1,261 @@
+//! A job's request. It either extends the agent's own, which reads the cache, or stands alone with the material as text.
+
+use serde_json::{Value, json};
+
+use super::{JobId, prompts, salt};
+use crate::cache::breakpoints;
+use crate::patch::{Patch, path};
+use crate::plan::{Breakpoint, Job, JobKind, Millis};
+use crate::planner::{Context, Draft};
+use crate::profile::{Caching, Profile, Provider};
+use crate::rules::body_limits;
+use crate::tiers::provider;
+use crate::view::render::patched;
+use crate::view::{At, View};
+use crate::wrapper::{enclose, gist, wrap};
+use crate::{tokens, transcript};
+
+const DIGEST_TIMEOUT_MS: u32 = 60_000;
+const TIMEOUT_MS: u32 = 240_000;
+/// The share of a model's room that a request which stands alone may fill, by an estimate that usage never checks.
+const UNCHECKED_SHARE: f64 = 0.65;
+/// A model may think before it writes, out of the same output limit.
+const THINKING_TOKENS: u32 = 2_000;
+
+pub(super) struct Brief<'a> {
+    pub id: JobId,
+    pub model: Option<&'a str>,
+    /// The cap on the answer, in raw tokens.
+    pub size: u32,
+}
+
+/// A job, and all that its request is made from.
+#[derive(Debug, Clone)]
+pub(crate) struct Order {
+    pub id: JobId,
+    /// Without its request.
+    pub job: Job,
+    /// The most raw tokens that its answer keeps.
+    pub size: u32,
+    /// The raw size of what it is to condense.
+    pub material: u32,
+    head: Value,
+    /// The messages that it extends.
+    prefix: View,
+    breakpoints: Vec<Breakpoint>,
+    provider: Provider,
+    instruction: Option<String>,
+}
+
+impl Order {
+    /// The job with its request.
+    pub(crate) fn to_job(&self) -> Job {
+        let format = self.prefix.format;
+        let instruction = self.instruction.iter().map(|text| format.dialect().user_message(text));
+        let mut request = self.head.clone();
+        request[format.shape().history] =
+            self.prefix.items.iter().map(|item| item.unmarked()).chain(instruction).collect();
+        let markers = self.prefix.marker_patches(&self.head, self.provider, &self.breakpoints);
+        Job { request: patched(request, markers), ..self.job.clone() }
+    }
+
+    fn alone(draft: &Draft<'_>, brief: &Brief<'_>, instruction: String, material: u64) -> Self {
+        let (cx, id, format) = (draft.cx, brief.id, draft.view.format);
+        let mut head = json!({});
+        for (field, value) in
+            ["model", "store"].into_iter().filter_map(|field| Some((field, cx.head.value.get(field)?)))
+        {
+            head[field] = value.clone();
+        }
+        if let Some(model) = brief.model {
+            head["model"] = model.into();
+        }
+        let timeout_ms = if id.kind == JobKind::Digest { DIGEST_TIMEOUT_MS } else { TIMEOUT_MS };
+        let deadline = cx.now.saturating_add(Millis::from(timeout_ms));
+        let (kind, blocking) = (id.kind, id.kind.blocks());
+        Self {
+            id,
+            job: Job {
+                id: id.to_string(),
+                kind,
+                start: id.start,
+                end: id.end,
+                blocking,
+                deadline,
+                timeout_ms,
+                request: Value::Null,
+            },
+            size: brief.size,
+            material: material.min(u32::MAX.into()) as u32,
+            head: patched(head, [format.dialect().limit_output(&cx.head.value, output_limit(cx, brief))]),
+            prefix: View::new(format),
+            breakpoints: Vec::new(),
+            provider: cx.profile.provider,
+            instruction: Some(instruction),
+        }
+    }
+
+    /// The same job after the first `items` items of the view, if that is a valid request that fits.
+    fn extending(self, draft: &Draft<'_>, brief: &Brief<'_>, items: usize) -> Option<Self> {
+        let (cx, view, dialect) = (draft.cx, &*draft.view, draft.view.format.dialect());
+        let output = output_limit(cx, brief) + dialect.thinking_budget(&cx.head.value);
+        let instruction = self.instruction.as_deref().map_or(0, tokens::count);
+        let raw = draft.measure.upto(items) + u64::from(instruction);
+        let unseen =
+            draft.measure.span(view.position(cx.sent)..items) * u64::from(cx.sent > 0) + u64::from(instruction);
+        let most = cx.estimate(raw) + cx.cache.calibration.doubt(raw, unseen, cx.profile.token_rate) as u64;
+        let fits = most <= u64::from(cx.budget.window.saturating_sub(output).min(cx.profile.max_input));
+        let cut = draft.round_of(items);
+        let is_whole = draft
+            .rounds
+            .iter()
+            .enumerate()
+            .all(|(number, round)| if number < cut { !round.open } else { round.group >= cut });
+        let ends_well =
+            view.items[..items].last().is_some_and(|item| item.message.role != crate::message::Role::System);
+        if !fits
+            || !ends_well
+            || self.instruction.is_some() && !is_whole
+            || body_limits::exceeded(draft)
+            || !dialect.allows_text(&cx.head.value)
+        {
+            return None;
+        }
+        let cached = cx.cache.readable(&cx.profile, cx.now, items).min(draft.cached_items());
+        let mut ends = vec![breakpoints::head_end(view)];
+        ends.extend(cached.filter(|cached| *cached > ends[0]));
+        ends.retain(|_| {
+            cached.is_some() && cx.profile.caching == Caching::Markers && dialect.can_mark(cx.profile.provider)
+        });
+        Some(Self {
+            head: patched(cx.head.value.clone(), [dialect.limit_output(&cx.head.value, output)]),
+            prefix: View { items: view.items[..items].to_vec(), ..View::new(view.format) },
+            breakpoints: ends.into_iter().map(|messages| Breakpoint { messages, long: false }).collect(),
+            ..self
+        })
+    }
+}
+
+fn output_limit(cx: &Context<'_>, brief: &Brief<'_>) -> u32 {
+    brief.size.saturating_add(THINKING_TOKENS.min(cx.budget.limit / 16))
+}
+
+/// The raw tokens of material that fit a request which stands alone.
+fn room(cx: &Context<'_>, view: &View, brief: &Brief<'_>, instruction: &str) -> u32 {
+    let tuned = cx
+        .settings
+        .tiers
+        .full_compact
+        .tuning()
+        .and_then(|tier| tier.window)
+        .filter(|_| brief.id.kind == JobKind::Summary);
+    let other = brief.model.map(|model| Profile::of(view.format, model, &Default::default()));
+    let window =
+        tuned.or(other.map(|other| other.window.min(other.max_input))).unwrap_or(u32::MAX).min(cx.budget.window);
+    let rate = other.map_or(cx.rate(), |other| other.token_rate.max(cx.rate()));
+    let input = window.saturating_sub(output_limit(cx, brief)).min(cx.profile.max_input);
+    ((f64::from(input) * UNCHECKED_SHARE / rate) as u32).saturating_sub(tokens::count(instruction))
+}
+
+/// `material` is wrapped already.
+fn instruction(cx: &Context<'_>, brief: &Brief<'_>, material: &[String]) -> String {
+    let kind = brief.id.kind;
+    let focus = Some(salt(cx, kind)).filter(|focus| !focus.is_empty());
+    let focus = focus.map(|focus| format!("The caller asks you to dwell on this:\n{}", wrap("focus", "", focus)));
+    // Models overshoot a stated length, and a word is more than a token.
+    let length = format!("Use at most {} words.", brief.size * 2 / 5);
+    let mut parts = vec![prompts::NO_TOOLS];
+    parts.extend(material.iter().map(String::as_str));
+    parts.push(prompts::task(kind, &cx.settings.prompts));
+    parts.extend(focus.as_deref());
+    parts.extend([prompts::RULES, &length, prompts::NO_TOOLS]);
+    enclose("job", "", &parts.join("\n\n"))
+}
+
+/// `previous` is the boundary and the text of the notes or summary to build on.
+pub(super) fn about(draft: &Draft<'_>, mut brief: Brief<'_>, previous: Option<(usize, &str)>) -> Option<Order> {
+    let (cx, view, id) = (draft.cx, &*draft.view, brief.id);
+    if let Some(window) =
+        cx.settings.tiers.full_compact.tuning().and_then(|tier| tier.window).filter(|_| id.kind == JobKind::Summary)
+    {
+        brief.size = brief.size.min(window / 8);
+    }
+    let from = view.position(previous.map_or(id.start, |(end, _)| end)).max(breakpoints::head_end(view));
+    let items = from..view.position(id.end).max(from);
+    let mut material: Vec<_> = previous.iter().map(|(_, text)| wrap("earlier", "", text)).collect();
+    let previous_size = previous.map_or(0, |(_, text)| u64::from(tokens::count(text)));
+    let size = draft.measure.span(items.clone()) + previous_size;
+
+    let sent = items.end.max(view.position(cx.sent));
+    let (read, _) = crate::planner::prices(draft);
+    let cached = draft.cached_tokens(sent) as f64;
+    let is_cheaper = cached * read + (cx.estimate(draft.measure.upto(sent)) as f64 - cached) < cx.scaled(size) as f64;
+    let same_model = brief.model.is_none_or(|model| model == cx.head.model)
+        && (id.kind != JobKind::Summary
+            || cx.settings.tiers.full_compact.tuning().is_none_or(|tier| tier.window.is_none()));
+    if same_model && !id.retry && (is_cheaper || id.kind == JobKind::Summary) {
+        let bounds = (id.kind == JobKind::Collapse).then(|| bounds(view, items.clone()));
+        let earlier = material.iter().filter(|_| id.kind == JobKind::Notes).cloned();
+        let order =
+            Order::alone(draft, &brief, instruction(cx, &brief, &earlier.chain(bounds).collect::<Vec<_>>()), size);
+        if let Some(order) =
+            [sent, items.end].into_iter().find_map(|items| order.clone().extending(draft, &brief, items))
+        {
+            return Some(order);
+        }
+    }
+
+    let room = room(cx, view, &brief, &instruction(cx, &brief, &material));
+    // A span gets one job, however long it is. Notes and summaries go on with the next chunk.
+    let each =
+        if id.kind == JobKind::Collapse && size > room.into() { room / items.len().max(1) as u32 } else { room / 2 };
+    let (mut text, mut used, mut end) = (String::new(), 0, id.start.max(previous.map_or(0, |(end, _)| end)));
+    for at in items.clone() {
+        let whole = transcript::message_text(view.items[at].index, &view.items[at].message);
+        let part = tokens::prefix(&whole, each);
+        used += tokens::count(part) + 1;
+        if used > room {
+            break;
+        }
+        text.extend([part, "\n"]);
+        end = if at + 1 == items.end { id.end } else { view.index_after(at + 1) };
+    }
+    if id.kind != JobKind::Collapse {
+        brief.id = JobId { retry: id.retry, ..JobId::new(cx, id.kind, id.start..end, salt(cx, id.kind)) };
+    }
+    material.push(wrap("transcript", "", &text));
+    let advances = end > previous.map_or(id.start, |(end, _)| end);
+    advances.then(|| Order::alone(draft, &brief, instruction(cx, &brief, &material), u64::from(used) + previous_size))
+}
+
+/// Tells a model that sees the whole conversation which stretch is meant.
+fn bounds(view: &View, items: std::ops::Range<usize>) -> String {
+    let step =
+        |at: usize| view.items.get(at).map(|item| gist(&transcript::message_text(item.index, &item.message), 200));
+    let [first, next] = [items.start, items.end].map(|at| step(at).unwrap_or_default());
+    enclose("stretch", "", &format!("It starts with: {first}\nIt ends just before: {next}"))
+}
+
+pub(super) fn digest(draft: &Draft<'_>, brief: Brief<'_>, call: At, result: At) -> Option<Order> {
+    let (cx, view) = (draft.cx, &*draft.view);
+    let (call, result) = (view.block(call), view.block(result));
+    let question = wrap("call", "", tokens::prefix(&format!("{}\n{}", call.name, call.text), brief.size));
+    let room = room(cx, view, &brief, &instruction(cx, &brief, std::slice::from_ref(&question)));
+    let material = [question, wrap("result", "", tokens::prefix(&result.text, room))];
+    (room > brief.size).then(|| Order::alone(draft, &brief, instruction(cx, &brief, &material), result.tokens.into()))
+}
+
+/// Anthropic's on-demand compaction takes the messages alone, and no `context_management`.
+pub(super) fn by_provider(draft: &Draft<'_>, brief: Brief<'_>) -> Option<Order> {
+    let (cx, items) = (draft.cx, draft.view.position(brief.id.end));
+    let order = Order { instruction: None, ..Order::alone(draft, &brief, String::new(), draft.measure.span(0..items)) };
+    let mut order = order.extending(draft, &brief, items)?;
+    let mut patches =
+        vec![Patch::remove(path!["context_management"]), Patch::set(path!["compaction", "type"], "summarize")];
+    let own = cx.settings.prompts.summary.iter().map(String::as_str).chain(cx.manual.map(|manual| manual.focus));
+    let instructions: String = own.collect::<Vec<_>>().join("\n").trim().chars().take(16_000).collect();
+    patches.extend((!instructions.is_empty()).then(|| Patch::set(path!["compaction", "instructions"], instructions)));
+    patches.extend(provider::with_betas(&order.head, &[provider::COMPACTION_BETA]));
+    order.head = patched(order.head, patches);
+    Some(order)
+}

@@ -1,0 +1,11 @@
+//! The append-only log, and the state that is a fold over it. `docs/log-format.md` describes what is stored.
+
+mod pages;
+mod record;
+mod replay;
+mod state;
+
+pub(crate) use pages::{extract_pages, restore_pages};
+pub(crate) use record::{Kin, Lease, Record, Stored, StoredMessage, Verdict, damaged};
+pub(crate) use replay::Reading;
+pub(crate) use state::{Batch, State};

@@ -1,0 +1,219 @@
+//! The records of a log, and how they are written as lines.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::fmt::Write;
+
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use serde_json::{Map, Value};
+
+use crate::cache::breakpoints::Marks;
+use crate::error::{Error, ErrorCode, Result};
+use crate::formats::Format;
+use crate::formats::usage::Usage;
+use crate::json;
+use crate::plan::{Edit, JobResult, Millis, ReasonCode, Tier};
+
+/// The version of the records, and of the fingerprints in them.
+pub(crate) const VERSION: u32 = 1;
+
+/// A line of the log.
+#[derive(Debug)]
+pub(crate) enum Stored<'a> {
+    Message(StoredMessage<'a>),
+    Record(Record),
+    /// A message that a later branch cancels.
+    Cancelled,
+    /// An edit that a later branch cancels, or a kind from a later release that is marked as optional.
+    Skipped,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct StoredMessage<'a> {
+    /// The fingerprint of the message as the caller holds it.
+    pub fingerprint: u64,
+    /// The fingerprint of what is stored, if redaction changed it.
+    pub redacted: Option<u64>,
+    pub json: Cow<'a, str>,
+    /// Pages that hold its long strings.
+    pub pages: Vec<String>,
+}
+
+/// A session that this one was made from, or that was made from it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Kin {
+    pub id: String,
+    /// The later of the two is a subagent, and not a fork.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub child: bool,
+}
+
+/// A worker's claim on a job.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Lease {
+    pub id: String,
+    pub at: Millis,
+    pub deadline: Millis,
+    /// The cap on its answer, and the size of what it condenses, in raw tokens.
+    pub size: u32,
+    pub material: u32,
+}
+
+/// Any record but a message.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub(crate) enum Record {
+    /// Opens a log.
+    Session {
+        format: Format,
+    },
+    /// The request's other fields that changed; null for one that went.
+    Head {
+        fields: Map<String, Value>,
+    },
+    /// The edits of one plan, which stand or fall together, and why each tier acted. `freed` is in raw tokens.
+    Edits {
+        edits: Vec<Edit>,
+        reasons: BTreeMap<Tier, ReasonCode>,
+        freed: u64,
+    },
+    /// A request of `tokens` raw tokens was returned.
+    Request {
+        at: Millis,
+        tokens: u32,
+        #[serde(flatten)]
+        marks: Marks,
+    },
+    /// What the provider reported for `request`, the `seq` of an earlier record. Default: the last request.
+    Usage {
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        request: Option<u64>,
+        #[serde(flatten)]
+        usage: Usage,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        verdict: Option<Verdict>,
+    },
+    /// The history goes on from its first `messages` messages. The first `edits` edit records stand, and so do the
+    /// first `cached` messages of the last request.
+    Branch {
+        messages: usize,
+        edits: usize,
+        cached: usize,
+    },
+    /// The compaction in the edit record `edits`, a `seq`, is taken back.
+    Undo {
+        edits: u64,
+    },
+    Pin {
+        text: String,
+    },
+    Unpin {
+        text: String,
+    },
+    Job(Lease),
+    JobResult(JobResult),
+    /// What a provider's refusal showed about the model in the head.
+    Refusal {
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        window: Option<u32>,
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        binds_thinking: bool,
+    },
+    /// This log was made from another.
+    Origin(Kin),
+    /// Another log was made from this one, and is deleted with it.
+    Offspring(Kin),
+}
+
+/// What was unusual about a report of usage.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Verdict {
+    /// It cannot be the size of one request.
+    Implausible,
+    /// Far less was read from the cache than was expected.
+    Miss,
+    /// The cache was read although it was believed to have expired.
+    Outlived,
+}
+
+/// What every line has, and the fields of a message. Other records are read a second time.
+#[derive(Deserialize)]
+struct Envelope<'a> {
+    v: u32,
+    seq: u64,
+    kind: &'a str,
+    #[serde(default)]
+    optional: bool,
+    fp: Option<&'a str>,
+    redacted_fp: Option<&'a str>,
+    #[serde(default)]
+    pages: Vec<String>,
+    #[serde(borrow)]
+    message: Option<&'a RawValue>,
+}
+
+impl Stored<'_> {
+    /// Appends the line for record `seq`, counted from 1. A record follows the one before it unless `parent` says else.
+    pub(crate) fn write(&self, seq: u64, parent: Option<u64>, line: &mut String) {
+        let _ = write!(line, "{{\"v\":{VERSION},\"seq\":{seq},");
+        let _ = parent.map(|parent| write!(line, "\"parent\":{parent},"));
+        match self {
+            Self::Message(message) => {
+                let _ = write!(line, "\"kind\":\"message\",\"fp\":\"{:016x}\",", message.fingerprint);
+                let _ = message.redacted.map(|redacted| write!(line, "\"redacted_fp\":\"{redacted:016x}\","));
+                if !message.pages.is_empty() {
+                    let _ = write!(line, "\"pages\":{},", json::write(&message.pages));
+                }
+                line.extend(["\"message\":", &message.json, "}"]);
+            }
+            Self::Record(record) => line.push_str(&json::write(record)[1..]),
+            Self::Cancelled | Self::Skipped => line.push_str("\"kind\":\"skipped\",\"optional\":true}"),
+        }
+    }
+}
+
+impl<'a> Stored<'a> {
+    /// Reads the line that must be record `seq`.
+    pub(crate) fn read(line: &'a str, seq: u64) -> Result<Self> {
+        let envelope: Envelope<'a> = serde_json::from_str(line).map_err(|error| {
+            let newer = serde_json::from_str::<Value>(line).ok().and_then(|record| record["v"].as_u64());
+            newer
+                .filter(|version| *version > VERSION.into())
+                .map_or_else(|| damaged(seq, &error.to_string()), |_| too_new(seq))
+        })?;
+        if envelope.v > VERSION {
+            return Err(too_new(seq));
+        }
+        if envelope.seq != seq {
+            return Err(damaged(seq, &format!("it is numbered {}", envelope.seq)));
+        }
+        if envelope.kind != "message" {
+            return match serde_json::from_str(line) {
+                Ok(record) => Ok(Self::Record(record)),
+                Err(_) if envelope.optional => Ok(Self::Skipped),
+                Err(error) => Err(damaged(seq, &error.to_string())),
+            };
+        }
+        let hash = |hex: Option<&str>| u64::from_str_radix(hex?, 16).ok();
+        let (fingerprint, message) =
+            hash(envelope.fp).zip(envelope.message).ok_or_else(|| damaged(seq, "it lacks its message"))?;
+        if !envelope.pages.iter().all(|key| super::pages::is_key(key)) {
+            return Err(damaged(seq, "it names a page that cannot be one"));
+        }
+        let (redacted, json) = (hash(envelope.redacted_fp), message.get().into());
+        Ok(Self::Message(StoredMessage { fingerprint, redacted, json, pages: envelope.pages }))
+    }
+}
+
+pub(crate) fn damaged(seq: u64, cause: &str) -> Error {
+    let remedy =
+        format!("Keep a copy of the log and cut it to its first {} lines, which are whole", seq.saturating_sub(1));
+    Error::new(ErrorCode::LogDamaged, format!("log line {seq}"), format!("the record cannot be read: {cause}"), remedy)
+}
+
+fn too_new(seq: u64) -> Error {
+    let message = format!("the log was written by a newer release; this one reads version {VERSION}");
+    Error::new(ErrorCode::LogTooNew, format!("log line {seq}"), message, "Upgrade Ebbline")
+}

@@ -1,0 +1,140 @@
+//! Everything that the planner is told, apart from the view.
+
+use std::collections::BTreeMap;
+
+use super::budget::Budget;
+use crate::cache::CacheState;
+use crate::cache::breakpoints::Marks;
+use crate::error::Result;
+use crate::fingerprint::Marker;
+use crate::formats::Format;
+use crate::head::Head;
+use crate::plan::{JobKind, JobResult, Millis};
+use crate::profile::Profile;
+use crate::session::Abilities;
+use crate::settings::{Settings, ToolPolicy};
+
+/// How the agent can read what has left the view.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum WayBack<'a> {
+    /// The recall tool.
+    Tool,
+    /// Its own file tools, in this folder.
+    Files(&'a str),
+    None,
+}
+
+/// A full compact that the caller asked for.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Manual<'a> {
+    pub focus: &'a str,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Context<'a> {
+    pub settings: &'a Settings,
+    pub host: &'a Abilities,
+    pub head: &'a Head,
+    pub profile: Profile,
+    pub budget: Budget,
+    pub cache: &'a CacheState,
+    pub now: Millis,
+    pub way_back: WayBack<'a>,
+    /// For each message of the history, a hash of it and all before it.
+    pub chain: &'a [u64],
+    /// The caller's cache markers in the head.
+    pub markers: &'a [Marker],
+    pub pins: &'a [String],
+    /// What the host's callback said of each tool.
+    pub policies: Option<&'a BTreeMap<String, Option<ToolPolicy>>>,
+    pub results: &'a [JobResult],
+    /// Jobs that some worker holds a lease on.
+    pub running: Vec<JobKind>,
+    pub background: bool,
+    /// How many messages the model has seen.
+    pub sent: usize,
+    /// Raw tokens that earlier edits took out.
+    pub freed: u64,
+    /// Only the window may force an edit.
+    pub held: bool,
+    /// The marks with which this very request was sent before.
+    pub repeated: Option<&'a Marks>,
+    /// Thinking from this message on was made under another prefix.
+    pub stale_thinking: Option<usize>,
+    pub manual: Option<Manual<'a>>,
+    /// Files that the host read afresh; `None` for one that is gone.
+    pub restored: Option<&'a BTreeMap<String, Option<String>>>,
+}
+
+impl<'a> Context<'a> {
+    /// A context with no past: no jobs, no pins and nothing sent.
+    pub(crate) fn new(
+        format: Format,
+        settings: &'a Settings,
+        host: &'a Abilities,
+        head: &'a Head,
+        cache: &'a CacheState,
+        now: Millis,
+    ) -> Result<Self> {
+        let profile = Profile::of(format, &head.model, &settings.profile);
+        let way_back = match &host.page_dir {
+            _ if head.declares_recall => WayBack::Tool,
+            Some(folder) => WayBack::Files(folder),
+            None => WayBack::None,
+        };
+        Ok(Self {
+            budget: Budget::new(settings, &profile, head, None)?,
+            settings,
+            host,
+            head,
+            profile,
+            cache,
+            now,
+            way_back,
+            chain: &[],
+            markers: &[],
+            pins: &[],
+            policies: None,
+            results: &[],
+            running: Vec::new(),
+            background: true,
+            sent: 0,
+            freed: 0,
+            held: false,
+            repeated: None,
+            stale_thinking: None,
+            manual: None,
+            restored: None,
+        })
+    }
+
+    pub(crate) fn policy(&self, tool: &str) -> ToolPolicy {
+        let from_callback = self.policies.and_then(|policies| *policies.get(tool)?);
+        let from_settings = || self.settings.tools.get(tool).or_else(|| self.settings.tools.get("*")).copied();
+        from_callback.or_else(from_settings).unwrap_or_default()
+    }
+
+    /// Whether a tool's result may leave the view while the window still has room for it.
+    pub(crate) fn may_release(&self, tool: &str) -> bool {
+        match self.policy(tool) {
+            ToolPolicy::Rerunnable => true,
+            ToolPolicy::RecallOnly => self.way_back != WayBack::None,
+            ToolPolicy::Keep => false,
+        }
+    }
+
+    /// The input that the provider would report for a request of `raw` tokens.
+    pub(crate) fn estimate(&self, raw: u64) -> u64 {
+        self.cache.calibration.correct(raw, self.profile.token_rate).round() as u64
+    }
+
+    /// The model's tokens for each raw one.
+    pub(crate) fn rate(&self) -> f64 {
+        self.cache.calibration.rate(self.profile.token_rate)
+    }
+
+    /// The model's tokens in a part of a request that has `raw` tokens.
+    pub(crate) fn scaled(&self, raw: u64) -> u64 {
+        (raw as f64 * self.rate()) as u64
+    }
+}

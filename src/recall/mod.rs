@@ -1,0 +1,100 @@
+//! The recall tool, through which the agent reads back what has left its context.
+
+pub(crate) mod search;
+
+use std::ops::Range;
+
+use serde_json::{Value, json};
+
+use crate::formats::Format;
+use crate::message::Message;
+use crate::{json, tokens, transcript};
+
+pub(crate) const TOOL: &str = "recall_history";
+
+/// It is short because every request pays for it.
+pub(crate) fn definition(format: Format) -> Value {
+    let description =
+        "Read earlier messages that left your context. Give ref (m12, m12.1, m3-9) or query (words to find).";
+    let properties = json!({"ref": {"type": "string"}, "query": {"type": "string"}, "page": {"type": "integer"}});
+    format.dialect().tool(TOOL, description, json!({"type": "object", "properties": properties}))
+}
+
+/// The call that reads a reference, as a stub shows it.
+pub(crate) fn invocation(reference: &str, page: Option<usize>) -> String {
+    let page = page.map(|page| format!(",\"page\":{page}")).unwrap_or_default();
+    format!("{TOOL}({{\"ref\":{}{page}}})", json::write(&reference))
+}
+
+/// What a call asks for. Its errors are written for the model that made it.
+#[derive(Debug)]
+pub(crate) struct Wanted {
+    reference: String,
+    /// A subagent, or else the session itself.
+    pub child: Option<String>,
+    /// The messages; all of them if the call names none.
+    pub messages: Range<usize>,
+    block: Option<usize>,
+    pub query: String,
+    page: usize,
+}
+
+impl Wanted {
+    pub(crate) fn read(arguments: &Value) -> Result<Self, String> {
+        let decoded = arguments.as_str().and_then(|text| serde_json::from_str::<Value>(text).ok());
+        let arguments = decoded.as_ref().unwrap_or(arguments);
+        let (reference, query) = (json::string(&arguments["ref"]).trim(), json::string(&arguments["query"]).trim());
+        let page = match &arguments["page"] {
+            Value::Null => Some(1.0),
+            page => page.as_f64().or_else(|| page.as_str()?.parse().ok()),
+        };
+        let page = page.filter(|page| *page >= 0.0).ok_or("page must be a number, from 1.")?.max(1.0) as usize;
+        let (child, place) =
+            reference.rsplit_once(':').map_or((None, reference), |(child, place)| (Some(child.into()), place));
+        let (messages, block) = match place {
+            "" if query.is_empty() => return Err("Give ref, such as m12, or query, the words to find.".into()),
+            "" => (0..usize::MAX, None),
+            _ => parse_place(place).ok_or("ref must look like m12, m12.1 or m3-9.")?,
+        };
+        Ok(Self { reference: reference.into(), child, messages, block, query: query.into(), page })
+    }
+
+    /// What goes ahead of a message's number in references.
+    pub(crate) fn scope(&self) -> String {
+        self.child.as_ref().map(|child| format!("{child}:")).unwrap_or_default()
+    }
+
+    /// The page that was asked for. One block comes back exactly as it was, and pages join to the whole.
+    pub(crate) fn page(&self, messages: &[(usize, Message)], page_tokens: u32) -> Result<String, String> {
+        let text = match (messages, self.block) {
+            ([(index, message)], Some(block)) => {
+                let block = message.blocks.get(block).ok_or_else(|| format!("m{index} has no block {block}."))?;
+                if block.text.is_empty() { transcript::block_text(block) } else { block.text.clone() }
+            }
+            ([(_, message)], None) if message.blocks.len() == 1 && !message.blocks[0].text.is_empty() => {
+                message.blocks[0].text.clone()
+            }
+            _ => messages.iter().map(|(index, message)| transcript::message_text(*index, message)).collect(),
+        };
+        let pages: Vec<_> = tokens::pages(&text, page_tokens).collect();
+        let (number, count) = (self.page, pages.len());
+        match pages.get(number - 1) {
+            None if count == 0 => Ok("[It is empty.]".into()),
+            None => Err(format!("There is no page {number}; the last is {count}.")),
+            Some(page) if number == count => Ok((*page).to_owned()),
+            Some(page) => Ok(format!(
+                "{page}\n[Page {number} of {count}. Next: {}]",
+                invocation(&self.reference, Some(number + 1))
+            )),
+        }
+    }
+}
+
+fn parse_place(place: &str) -> Option<(Range<usize>, Option<usize>)> {
+    let number = |text: &str| text.strip_prefix('m').unwrap_or(text).parse::<u32>().ok().map(|number| number as usize);
+    if let Some((first, last)) = place.split_once('-') {
+        return Some((number(first)?..number(last)?.checked_add(1)?, None)).filter(|(range, _)| !range.is_empty());
+    }
+    let (message, block) = place.split_once('.').map_or((place, None), |(message, block)| (message, Some(block)));
+    Some((number(message)?..number(message)?.checked_add(1)?, block.map(str::parse).transpose().ok()?))
+}

@@ -1,0 +1,11 @@
+//! Some providers want the first turn to be the user's.
+
+use crate::message::{Kind, Role};
+use crate::view::{Origin, View};
+
+/// Whether the history would open on the assistant's turn if there were no preface.
+pub(crate) fn needs_user_turn(view: &View) -> bool {
+    let first = view.items.iter().find(|item| item.message.role != Role::System && item.origin != Origin::Preface);
+    view.format.shape().opens_with_user
+        && first.is_some_and(|item| item.message.role == Role::Assistant && !item.message.has(Kind::Compaction))
+}

@@ -1,0 +1,16 @@
+//! Where one message holds a batch's results, they must come ahead of its other blocks.
+
+use crate::message::{Kind, Role};
+use crate::plan::Change;
+use crate::planner::Draft;
+use crate::view::{Item, Origin};
+
+pub(super) fn repairs(draft: &Draft<'_>) -> Vec<Change> {
+    let is_out_of_order = |item: &&Item| {
+        let mut rest = item.message.blocks.iter().skip_while(|block| block.kind == Kind::Result);
+        item.origin == Origin::Original
+            && item.message.role == Role::User
+            && rest.any(|block| block.kind == Kind::Result)
+    };
+    draft.view.items.iter().filter(is_out_of_order).map(|item| Change::ResultsFirst { message: item.index }).collect()
+}

@@ -1,0 +1,162 @@
+//! Lining the caller's list of messages up with the history that the log holds.
+//!
+//! The list is usually that history with more at its end. It may also go on from a request that we returned, in which
+//! case our own messages are passed over. Anything else is a departure.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::error::Result;
+use crate::fingerprint::Marker;
+use crate::json;
+use crate::log::State;
+use crate::message::Message;
+use crate::patch::Patch;
+use crate::view::render::{patched, unmark};
+use crate::view::{Origin, View};
+
+/// What the driver and the session know of each other. None of it is logged.
+#[derive(Debug, Default)]
+pub(super) struct Link {
+    /// The caller's head as it is stored, its cache markers, and what redaction changed in it.
+    pub head: Option<Value>,
+    pub markers: Vec<Marker>,
+    pub head_patches: Vec<Patch>,
+    /// The request has no list of messages to compact.
+    pub passes_through: bool,
+    /// For each message of the caller's list, how much of the history the list has covered by then.
+    covered: Vec<usize>,
+    /// For each message of the history, where the caller's list holds it, spelled as it is stored.
+    held: Vec<Option<usize>>,
+    /// The view as the driver has it.
+    pub entries: Vec<(Arc<Message>, Option<usize>)>,
+    pub entries_unmarked: bool,
+    /// The last request's number, estimate and expected cache read.
+    pub expected: Option<(u64, u32, u32)>,
+    /// The model may have answered requests that never reached the log.
+    pub distrusts_thinking: bool,
+}
+
+/// Where the caller's list leaves the known history, and what it has from there on.
+pub(super) struct Alignment {
+    pub common: usize,
+    pub new: Vec<Message>,
+}
+
+enum Match {
+    /// One of our own messages.
+    Made,
+    Original(usize),
+}
+
+impl Link {
+    pub(super) fn lose_place(&mut self) {
+        (self.covered, self.held) = (Vec::new(), Vec::new());
+    }
+
+    pub(super) fn knows(&self, messages: usize) -> bool {
+        messages <= self.covered.len()
+    }
+
+    pub(super) fn list_len(&self) -> usize {
+        self.covered.len()
+    }
+
+    pub(super) fn position_of(&self, index: usize) -> Option<usize> {
+        self.held.get(index).copied().flatten()
+    }
+
+    /// Records that the caller's next message is the history's message `index`.
+    pub(super) fn advance(&mut self, index: usize, is_spelled_alike: bool) {
+        self.held.resize(index, None);
+        self.held.push(is_spelled_alike.then_some(self.covered.len()));
+        self.covered.push(index + 1);
+    }
+
+    /// Reads the messages that follow the first `kept`. `owns_markers` is false if the caller's markers go out.
+    pub(super) fn align(
+        &mut self,
+        state: &mut State,
+        kept: usize,
+        lines: &str,
+        owns_markers: bool,
+    ) -> Result<Alignment> {
+        self.covered.truncate(kept);
+        let mut cursor = self.covered.last().copied().unwrap_or_default();
+        self.held.truncate(cursor);
+        let mut new = Vec::new();
+        let Some(format) = state.format() else { return Ok(Alignment { common: 0, new }) };
+        for (position, line) in (kept..).zip(lines.lines()) {
+            let (from_view, spelling) = (self.covered.len() != cursor, xxh3_64(line.as_bytes()));
+            if new.is_empty() && !from_view && state.seen.get(cursor).is_some_and(|seen| seen.spelling == spelling) {
+                self.advance(cursor, true);
+                cursor += 1;
+                continue;
+            }
+            let place = || format!("{}[{position}]", format.shape().history);
+            let message = Message::parse(format, line).map_err(|error| error.within(&place()))?;
+            match new.is_empty().then(|| find(state, cursor, from_view, message.fingerprint)).flatten() {
+                Some(Match::Made) => self.covered.push(cursor),
+                Some(Match::Original(index)) => {
+                    let is_alike = state.seen[index].spelling == spelling || adopt(state, index, message, owns_markers);
+                    self.advance(index, is_alike);
+                    cursor = index + 1;
+                }
+                None => new.push(message),
+            }
+        }
+        // A list that goes on from a view cannot hold what that view had lost at its end.
+        let is_hidden = |view: &View| {
+            view.items.iter().rev().take_while(|item| item.index >= cursor).all(|item| item.origin != Origin::Original)
+        };
+        if self.covered.len() != cursor && state.view.as_ref().is_some_and(is_hidden) {
+            cursor = state.seen.len();
+        }
+        Ok(Alignment { common: cursor, new })
+    }
+}
+
+/// What a message with this fingerprint is, when the list has covered the history up to `cursor`.
+fn find(state: &State, cursor: usize, from_view: bool, fingerprint: u64) -> Option<Match> {
+    let view = state.view.as_ref()?;
+    let is_original = |index: usize| state.seen.get(index).is_some_and(|seen| seen.fingerprints.contains(&fingerprint));
+    let at = (view.position(cursor)..view.items.len()).find(|&at| view.items[at].origin == Origin::Original);
+    let next_in_view =
+        at.map(|at| &view.items[at]).filter(|item| item.message.fingerprint == fingerprint || is_original(item.index));
+    if let Some(item) = next_in_view.filter(|item| from_view || item.index == cursor) {
+        return Some(Match::Original(item.index));
+    }
+    if is_original(cursor) {
+        return Some(Match::Original(cursor));
+    }
+    let is_made =
+        view.items.iter().any(|item| item.origin != Origin::Original && item.message.fingerprint == fingerprint);
+    if is_made || cursor < state.seen.len() && state.generated.contains(&fingerprint) {
+        return Some(Match::Made);
+    }
+    // A repair can take a message out and leave nothing in its place.
+    let follows_a_fold = view.items[..at.unwrap_or_default()].iter().any(|item| item.origin == Origin::Fold);
+    let after_repair = next_in_view.filter(|_| !follows_a_fold).map(|item| item.index);
+    // An older view holds messages that have left the current one.
+    after_repair
+        .or_else(|| (cursor..state.seen.len()).find(|&index| from_view && is_original(index)))
+        .map(Match::Original)
+}
+
+/// Takes the caller's spelling of a known message where that costs no cache: if only its markers have moved, or if
+/// they are the ones that go out. Otherwise the first spelling seen is sent.
+fn adopt(state: &mut State, index: usize, message: Message, owns_markers: bool) -> bool {
+    let Some(view) = &mut state.view else { return false };
+    let Some(item) = view.find(index).map(|at| &mut view.items[at]) else { return false };
+    let unmarked = |message: &Message| json::write(&patched(message.value(), unmark(&message.markers)));
+    let adopts = item.patches.is_empty()
+        && item.message.fingerprint == message.fingerprint
+        && (!owns_markers && !message.markers.is_empty() || unmarked(&item.message) == unmarked(&message));
+    if adopts {
+        state.seen[index].spelling = xxh3_64(message.json.as_bytes());
+        item.message = Arc::new(message);
+    }
+    adopts
+}

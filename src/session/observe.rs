@@ -1,0 +1,90 @@
+//! `observe`: reported usage corrects the token estimate and the cache model.
+
+use serde_json::Value;
+
+use super::{Background, Core, Mode, Reply};
+use crate::error::{Error, ErrorCode, Result};
+use crate::event::EventDetail;
+use crate::formats::usage::Usage;
+use crate::log::{Record, Verdict};
+use crate::plan::Millis;
+use crate::planner::Context;
+use crate::profile::Profile;
+
+impl Core {
+    pub(super) fn observe(&mut self, now: Millis, response: &Value, request: Option<u64>) -> Result<Reply> {
+        if self.link.passes_through {
+            return Ok(Reply::Observed { start_jobs: false });
+        }
+        let usage = Usage::read(response)?;
+        let Some(last) = self.state.requests.last().map(|last| last.seq) else {
+            if request.is_some() || self.options.mode == Mode::Shadow || self.journal.is_down {
+                return Ok(Reply::Observed { start_jobs: false });
+            }
+            return Err(Error::new(
+                ErrorCode::InvalidState,
+                "observe",
+                "no request has been prepared",
+                "Call prepare first",
+            ));
+        };
+        let seq = request.unwrap_or(last);
+        // A request that a rewind has left behind says nothing about this branch.
+        let Some(sent) = self.state.requests.iter().rfind(|sent| sent.seq == seq) else {
+            return Ok(Reply::Observed { start_jobs: false });
+        };
+        let cx = self.context(now)?;
+        let estimated = cx.estimate(sent.raw_tokens.into()).min(u32::MAX.into()) as u32;
+        let window = if self.options.mode == Mode::On { cx.budget.window } else { u32::MAX };
+        let trusted = cx.cache.calibration.is_plausible(estimated.saturating_sub(usage.cleared), usage.input, window);
+        let expected = self
+            .link
+            .expected
+            .filter(|(id, ..)| *id == seq && self.options.mode == Mode::On)
+            .map(|(.., cached)| cached);
+        let verdict = match expected.zip(usage.read) {
+            _ if !trusted => Some(Verdict::Implausible),
+            Some((expected, read)) if usage.cleared == 0 => self.judge_cache(&cx, expected, read, usage.input),
+            _ => None,
+        };
+        let Usage { input, write, output, cleared, .. } = usage;
+        let (cache_read, cost) = (usage.read.unwrap_or_default(), cost(&cx.profile, usage));
+        self.commit(Record::Usage { request: Some(seq).filter(|seq| *seq != last), usage, verdict })?;
+        self.host.report(EventDetail::Usage {
+            estimated,
+            input,
+            cache_read,
+            cache_write: write,
+            output,
+            cleared,
+            cost,
+            trusted,
+        });
+        if verdict == Some(Verdict::Miss) {
+            self.host.report(EventDetail::CacheMiss { expected: expected.unwrap_or_default(), read: cache_read });
+        }
+        Ok(Reply::Observed {
+            start_jobs: self.options.background == Background::Auto && !self.due_jobs(now)?.is_empty(),
+        })
+    }
+
+    fn judge_cache(&self, cx: &Context<'_>, expected: u32, read: u32, input: u32) -> Option<Verdict> {
+        // Other conversations may keep the head warm, so only the messages show whether our entry lived.
+        let head = cx.scaled(cx.head.tokens.into()) as u32;
+        let had_expired = self.state.cache_before.idle(cx.cache.last_request?) > cx.profile.ttl;
+        if expected > 2 * cx.profile.min_cached.max(1_024) && read < expected / 4 {
+            Some(Verdict::Miss)
+        } else {
+            (had_expired && expected <= head && read > head + input.saturating_sub(head) / 2)
+                .then_some(Verdict::Outlived)
+        }
+    }
+}
+
+/// What a call cost, in uncached input tokens.
+pub(super) fn cost(profile: &Profile, usage: Usage) -> u64 {
+    let (read, write) = (f64::from(usage.read.unwrap_or_default()), f64::from(usage.write));
+    let plain = (f64::from(usage.input) - read - write).max(0.0);
+    (plain + read * profile.read_price + write * profile.write_price + f64::from(usage.output) * profile.output_price)
+        as u64
+}

@@ -1,0 +1,203 @@
+//! Applying an edit. Nothing is decided here, so a stored edit gives the same view in every release.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::{At, Item, Origin, Slot, View};
+use crate::error::{Error, ErrorCode, Result};
+use crate::message::{Kind, Message, Role};
+use crate::patch::{Patch, lookup, path};
+use crate::plan::{Change, Edit, Tier};
+use crate::rules::{blank_text, rounds};
+
+/// How far back an edit reached.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Touched {
+    /// The first position whose message is not as it was.
+    pub item: usize,
+    /// The first position whose thinking now follows something else than it did.
+    pub thinking: usize,
+}
+
+impl Touched {
+    fn at(item: usize) -> Option<Self> {
+        Some(Self { item, thinking: item })
+    }
+}
+
+impl View {
+    /// Applies an edit. `None` means that the request's messages are as they were.
+    pub(crate) fn apply(&mut self, edit: &Edit) -> Result<Option<Touched>> {
+        if edit.tier.compacts() {
+            self.compacted_at = self.len;
+        }
+        let dialect = self.format.dialect();
+        match &edit.change {
+            Change::Replace { message, block, text } => {
+                let at = self.locate(*message, *block)?;
+                let found = self.block(at).clone();
+                self.change(at, |value, slots| {
+                    let replaced = Some(edit.tier).filter(|tier| *tier != Tier::Repair);
+                    slots[at.block] = Slot { replaced, evicted_with: None, ..slots[at.block] };
+                    if text.is_empty() {
+                        blank_text::strip(value, &found)
+                    } else {
+                        dialect.replace(value, &found, text)
+                    }
+                })
+            }
+            Change::Rename { message, block, id } => {
+                let at = self.locate(*message, *block)?;
+                let found = self.block(at).clone();
+                self.change(at, |value, _| dialect.rename(value, &found, id))
+            }
+            Change::Remove { message, block } => self.remove(self.locate(*message, *block)?),
+            Change::Answer { message, block, text } => self.answer(self.locate(*message, *block)?, text),
+            Change::ResultsFirst { message } => {
+                self.results_first(self.find(*message).ok_or_else(|| absent(*message))?)
+            }
+            Change::DropThinking { start, end } => {
+                let items = self.position(*start)..self.position(*end.max(start));
+                let thinking = self.blocks(items).rev().filter(|(_, block)| block.kind == Kind::Thinking);
+                let places: Vec<_> = thinking.map(|(at, _)| at).collect();
+                places.into_iter().try_fold(None, |_, at| self.remove(at))
+            }
+            Change::Evict { message, block, sent_with } => {
+                let at = self.locate(*message, *block)?;
+                self.items[at.item].slots_mut()[at.block].evicted_with = Some(*sent_with);
+                Ok(None)
+            }
+            Change::Preface { text } => self.set_preface(text),
+            Change::Fold { start, end, keep, text, extends, opaque } => {
+                if start >= end || *end > self.len || !keep.is_sorted() {
+                    return Err(invalid(format!("the fold {start}..{end} is not a range of the history, in order")));
+                }
+                let message = opaque.clone().unwrap_or_else(|| dialect.user_message(text));
+                let new = self.made(*start, Origin::Fold, &message)?;
+                let range = self.position(*start)..self.position(*end);
+                let before = &self.items[range.clone()];
+                let stays = |item: &&Item| item.origin == Origin::Preface || *extends && item.origin == Origin::Fold;
+                // A provider's summary must come first.
+                let index = if opaque.is_some() { *end } else { *start };
+                let mut after: Vec<_> =
+                    before.iter().filter(stays).map(|item| Item { index, ..item.clone() }).collect();
+                after.insert(if opaque.is_some() { 0 } else { after.len() }, new);
+                let kept = |item: &&Item| !item.is_generated() && keep.binary_search(&item.index).is_ok();
+                after.extend(before.iter().filter(kept).cloned());
+                let same = before.iter().zip(&after).take_while(|(old, new)| Arc::ptr_eq(&old.message, &new.message));
+                let touched = Touched::at(range.start + same.count());
+                self.items.splice(range, after);
+                Ok(touched)
+            }
+        }
+    }
+
+    fn locate(&self, message: usize, number: usize) -> Result<At> {
+        let item = self.find(message).ok_or_else(|| absent(message))?;
+        let found = self.blocks(item..item + 1).find(|(at, _)| self.slot(*at).number == Some(number));
+        found.map(|(at, _)| at).ok_or_else(|| invalid(format!("message {message} has no block {number} in view")))
+    }
+
+    fn made(&self, index: usize, origin: Origin, message: &Value) -> Result<Item> {
+        Ok(Item::new(index, origin, Arc::new(Message::from_value(self.format, message)?)))
+    }
+
+    /// Patches the message that holds `at`. `patches` also brings the slots into line with the new blocks.
+    fn change(
+        &mut self,
+        at: At,
+        patches: impl FnOnce(&Value, &mut Vec<Slot>) -> Vec<Patch>,
+    ) -> Result<Option<Touched>> {
+        let item = &mut self.items[at.item];
+        let mut value = item.message.value();
+        let patches = patches(&value, item.slots_mut());
+        for patch in &patches {
+            patch.apply(&mut value).ok_or_else(|| invalid(format!("message {} cannot take the edit", item.index)))?;
+        }
+        item.message = Arc::new(Message::from_value(self.format, &value)?);
+        item.patches.extend(patches);
+        let thinking_follows = item.message.blocks.iter().skip(at.block).any(|block| block.kind == Kind::Thinking);
+        Ok(Some(Touched { item: at.item, thinking: at.item + usize::from(!thinking_follows) }))
+    }
+
+    fn remove(&mut self, at: At) -> Result<Option<Touched>> {
+        if self.items[at.item].message.blocks.len() == 1 {
+            self.items.remove(at.item);
+            return Ok(Touched::at(at.item));
+        }
+        let (dialect, block) = (self.format.dialect(), self.block(at).clone());
+        self.change(at, |value, slots| {
+            slots.remove(at.block);
+            dialect.remove(value, &block)
+        })
+    }
+
+    fn answer(&mut self, call: At, text: &str) -> Result<Option<Touched>> {
+        let is_assistant = |at: &usize| self.items[*at].message.role == Role::Assistant;
+        let several = self.format.shape().result_list.is_some() || !self.format.shape().results_follow_calls;
+        let next =
+            (call.item + 1..self.items.len()).find(|at| !several || !is_assistant(at)).unwrap_or(self.items.len());
+        let end = (next..self.items.len()).find(is_assistant).unwrap_or(self.items.len());
+        let count = |kind: Kind| {
+            self.blocks(call.item..end)
+                .filter(|(_, block)| block.kind == kind && block.id == self.block(call).id)
+                .count()
+        };
+        if count(Kind::Result) >= count(Kind::Call) {
+            return Ok(None);
+        }
+        let dialect = self.format.dialect();
+        let result = dialect.result(lookup(&self.items[call.item].message.value(), &self.block(call).path), text, true);
+        let last_result = self.blocks(next..end.min(next + 1)).rfind(|(_, block)| block.kind == Kind::Result);
+        if let (Some(list), Some((at, _))) = (self.format.shape().result_list, last_result) {
+            return self.change(at, |_, slots| {
+                slots.insert(at.block + 1, Slot { number: None, replaced: None, evicted_with: None });
+                vec![Patch::insert(path![list, at.block + 1], result)]
+            });
+        }
+        let item = self.made(self.items[next - 1].index, Origin::Answer, &dialect.result_message(result))?;
+        self.items.insert(next, item);
+        Ok(Touched::at(next))
+    }
+
+    fn results_first(&mut self, item: usize) -> Result<Option<Touched>> {
+        let Some(list) = self.format.shape().result_list else { return Ok(None) };
+        let message = Arc::clone(&self.items[item].message);
+        let mut order: Vec<_> = (0..message.blocks.len()).collect();
+        order.sort_by_key(|&block| message.blocks[block].kind != Kind::Result);
+        self.change(At { item, block: 0 }, |value, slots| {
+            *slots = order.iter().map(|&block| slots[block]).collect();
+            let parts: Vec<_> = order.iter().map(|&block| lookup(value, &message.blocks[block].path).clone()).collect();
+            vec![Patch::set(path![list], parts)]
+        })
+    }
+
+    fn set_preface(&mut self, text: &str) -> Result<Option<Touched>> {
+        let old = self.items.iter().position(|item| item.origin == Origin::Preface);
+        self.items.retain(|item| item.origin != Origin::Preface);
+        if text.is_empty() {
+            return Ok(old.and_then(Touched::at));
+        }
+        let at = rounds::fixed_items(self);
+        let index = at.checked_sub(1).map_or(0, |before| self.items[before].index + 1).min(self.index_after(at));
+        let item = self.made(index, Origin::Preface, &self.format.dialect().user_message(text))?;
+        self.items.insert(at, item);
+        Ok(Touched::at(old.map_or(at, |old| old.min(at))))
+    }
+}
+
+impl Item {
+    fn slots_mut(&mut self) -> &mut Vec<Slot> {
+        self.slots = (0..self.message.blocks.len()).map(|block| self.slot(block)).collect();
+        &mut self.slots
+    }
+}
+
+fn absent(message: usize) -> Error {
+    invalid(format!("message {message} is not in view"))
+}
+
+fn invalid(message: String) -> Error {
+    Error::new(ErrorCode::InvalidPlan, "", message, "Pass the history, with the earlier edits, that it was made for")
+}

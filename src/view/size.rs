@@ -1,0 +1,79 @@
+//! How large a view is to a given model.
+
+use std::ops::Range;
+
+use super::{Origin, View};
+use crate::head::Head;
+use crate::message::{Kind, Role};
+use crate::plan::Sizes;
+use crate::profile::Profile;
+
+/// Sizes in raw tokens.
+#[derive(Debug, Default)]
+pub(crate) struct Measure {
+    /// The size of the head and the first `n` items, for each `n`.
+    ends: Vec<u64>,
+    /// By the fields of [`Sizes`], in order.
+    kinds: [u64; 7],
+    pub bytes: u64,
+    /// Images and PDF pages.
+    pub media: u64,
+}
+
+impl Measure {
+    pub(crate) fn of(view: &View, head: &Head, profile: &Profile) -> Self {
+        let items = &view.items;
+        let compacted = items.iter().rposition(|item| item.message.has(Kind::Compaction)).unwrap_or_default();
+        let last_turn =
+            items.iter().rposition(|item| item.message.role == Role::User && !item.message.has(Kind::Result));
+        let thinking_from = if profile.keeps_thinking { 0 } else { last_turn.unwrap_or_default() };
+        let mut measure = Self { ends: Vec::with_capacity(items.len() + 1), bytes: head.bytes, ..Self::default() };
+        let mut total = u64::from(head.tokens);
+        measure.kinds[0] = total;
+        measure.ends.push(total);
+        for (position, item) in items.iter().enumerate() {
+            measure.bytes += item.message.json.len() as u64 + 1;
+            for (number, block) in item.message.blocks.iter().enumerate() {
+                measure.media += block.media.iter().map(|media| u64::from(media.count())).sum::<u64>();
+                let kind = match (item.origin, item.message.role, block.kind) {
+                    (Origin::Preface, ..) | (_, Role::System, _) => 0,
+                    _ if position < compacted || item.slot(number).evicted_with.is_some() => continue,
+                    (Origin::Fold, ..) | (.., Kind::Compaction) => 6,
+                    (.., Kind::Thinking) if position < thinking_from => continue,
+                    (.., Kind::Thinking) => 3,
+                    (.., Kind::Call) => 4,
+                    (.., Kind::Result) => 5,
+                    (_, Role::User, _) => 1,
+                    (_, Role::Assistant, _) => 2,
+                };
+                let size = block.size(profile.images);
+                measure.kinds[kind] += size;
+                total += size;
+            }
+            measure.ends.push(total);
+        }
+        measure
+    }
+
+    pub(crate) fn total(&self) -> u64 {
+        self.ends.last().copied().unwrap_or_default()
+    }
+
+    /// The head and the first `items` items.
+    pub(crate) fn upto(&self, items: usize) -> u64 {
+        self.ends.get(items).copied().unwrap_or_else(|| self.total())
+    }
+
+    pub(crate) fn span(&self, items: Range<usize>) -> u64 {
+        self.upto(items.end).saturating_sub(self.upto(items.start))
+    }
+
+    /// Shares `tokens` out among the kinds.
+    pub(crate) fn sizes(&self, tokens: u32) -> Sizes {
+        let mut shares = self.kinds.map(|raw| (raw as f64 * f64::from(tokens) / self.total().max(1) as f64) as u32);
+        let largest = (0..shares.len()).max_by_key(|&kind| shares[kind]).unwrap_or_default();
+        shares[largest] += tokens.saturating_sub(shares.iter().sum());
+        let [fixed, user, assistant, thinking, calls, results, generated] = shares;
+        Sizes { fixed, user, assistant, thinking, calls, results, generated }
+    }
+}

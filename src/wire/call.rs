@@ -1,0 +1,54 @@
+//! The pure functions, by name.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Step, read, split};
+use crate::error::{ErrorCode, Result};
+use crate::session::{Next, Reply};
+use crate::{CacheState, Format, History, Millis, Plan, apply_plan, json, plan_compaction};
+
+/// What a driver needs to know of a format.
+#[derive(Debug, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+pub struct Layout {
+    /// The request's field that holds the history.
+    pub history: &'static str,
+    /// The other fields that the core needs.
+    pub head: &'static [&'static str],
+    /// The recall tool's definition.
+    pub tools: Vec<Value>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+enum Call {
+    Layout { format: Format },
+    PlanCompaction { history: Value, cache_state: Option<CacheState>, now: Millis },
+    ApplyPlan { history: Value, plan: Box<Plan> },
+}
+
+/// Calls the function that a frame names. The answer is a [`Step`] with a `value` reply, or an error.
+pub fn call(frame: &str) -> String {
+    let (line, _payload) = split(frame);
+    let value = read(line, ErrorCode::InvalidOption).and_then(|call| match call {
+        Call::Layout { format } => {
+            let shape = format.shape();
+            Ok(to_value(&Layout { history: shape.history, head: shape.head, tools: format.tools() }))
+        }
+        Call::PlanCompaction { history, cache_state, now } => {
+            Ok(to_value(&plan_compaction(&read_history(history)?, cache_state.as_ref(), now)?))
+        }
+        Call::ApplyPlan { history, plan } => apply_plan(&read_history(history)?, &plan),
+    });
+    Step::of(Next::Done(value.map(|value| Reply::Value { value }))).frame()
+}
+
+fn to_value(value: &impl Serialize) -> Value {
+    serde_json::to_value(value).unwrap_or_default()
+}
+
+/// A bare request will do.
+fn read_history(value: Value) -> Result<History> {
+    if value.get("request").is_some() { json::typed(value, ErrorCode::InvalidOption) } else { Ok(value.into()) }
+}

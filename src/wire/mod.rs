@@ -1,0 +1,126 @@
+//! The whole core as functions from text to text, which is all that a language binding exposes.
+//!
+//! A *frame* is one line of JSON, then optionally a line feed and a payload: messages, records, a page or a plan.
+//! Large text travels in the payload so that it is neither escaped nor parsed on the way.
+//!
+//! This module serves Ebbline's own packages, which ship with it. It is not part of the promised surface.
+
+mod call;
+
+pub use call::{Layout, call};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::error::{Error, ErrorCode, Result};
+use crate::event::Event;
+use crate::json;
+use crate::session::{Command, Effect, Next, Outcome, Reply, Session};
+
+/// The line of an answer. It has exactly one of `effect`, `reply` and `error`.
+#[derive(Debug, Default, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+pub struct Step {
+    /// What to perform before resuming.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    effect: Option<Effect>,
+    /// The command's result.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reply: Option<Reply>,
+    /// Why the command failed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<Error>,
+    /// What has happened since the last step.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    events: Vec<Event>,
+    /// The session's notes, if they have changed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    notes: Option<String>,
+}
+
+impl Step {
+    fn of(next: Next) -> Self {
+        match next {
+            Next::Effect(effect) => Self { effect: Some(effect), ..Self::default() },
+            Next::Done(Ok(reply)) => Self { reply: Some(reply), ..Self::default() },
+            Next::Done(Err(error)) => Self { error: Some(error), ..Self::default() },
+        }
+    }
+
+    fn frame(self) -> String {
+        let mut frame = json::write(&self);
+        let payload = match (self.effect, self.reply) {
+            (Some(Effect::Append { records: text, .. } | Effect::Put { text, .. }), _) => text,
+            (_, Some(Reply::History { messages })) => messages,
+            (_, Some(Reply::Request(outgoing))) => json::write(&outgoing.plan),
+            (_, Some(Reply::Plan { plan } | Reply::Untouched { plan: Some(plan) })) => json::write(&plan),
+            _ => return frame,
+        };
+        frame.extend(["\n", &payload]);
+        frame
+    }
+}
+
+/// A session that speaks frames.
+#[derive(Debug)]
+pub struct Engine(Session);
+
+impl Engine {
+    /// From the JSON of the session's options. The error is the JSON of an [`Error`].
+    pub fn new(options: &str) -> Result<Self, String> {
+        read(options, ErrorCode::InvalidOption).and_then(Session::new).map(Self).map_err(|error| json::write(&error))
+    }
+
+    /// Starts a command.
+    pub fn start(&mut self, frame: &str) -> String {
+        let (line, payload) = split(frame);
+        let next = match read(line, ErrorCode::InvalidOption) {
+            Ok(Command::Prepare(mut incoming)) => {
+                incoming.messages = json::repair_surrogates(payload).into_owned();
+                self.0.start(Command::Prepare(incoming))
+            }
+            Ok(command) => self.0.start(command),
+            Err(error) => Next::Done(Err(error)),
+        };
+        self.answer(next)
+    }
+
+    /// Goes on with the outcome of an effect.
+    pub fn resume(&mut self, frame: &str) -> String {
+        let (line, payload) = split(frame);
+        let next = self.0.resume(match read(line, ErrorCode::CallbackFailed) {
+            Ok(Outcome::Lines { .. }) => Outcome::Lines { lines: json::repair_surrogates(payload).into_owned() },
+            Ok(Outcome::Text { .. }) => Outcome::Text { text: payload.into() },
+            Ok(outcome) => outcome,
+            Err(error) => Outcome::Failed { code: None, name: "unreadable".into(), message: error.message },
+        });
+        self.answer(next)
+    }
+
+    fn answer(&mut self, next: Next) -> String {
+        Step { events: self.0.take_events(), notes: self.0.take_changed_notes(), ..Step::of(next) }.frame()
+    }
+}
+
+fn split(frame: &str) -> (&str, &str) {
+    frame.split_once('\n').unwrap_or((frame, ""))
+}
+
+fn read<T: DeserializeOwned>(line: &str, code: ErrorCode) -> Result<T> {
+    let value = json::parse(&json::repair_surrogates(line), code).map_err(|error| error.within("request"))?;
+    json::typed(value, code).map_err(|mut error| {
+        // Users name options and arguments without the command or the object that carries them here.
+        let own = error.place.split_once('.').filter(|(outer, _)| *outer != "host");
+        error.place = own.map_or(error.place.as_str(), |(_, place)| place).to_owned();
+        error
+    })
+}
+
+/// One JSON Schema with every type that crosses the wire in its `$defs`.
+#[cfg(feature = "schema")]
+pub fn schema() -> serde_json::Value {
+    let mut generator = schemars::SchemaGenerator::default();
+    generator.subschema_for::<crate::SessionOptions>();
+    generator.subschema_for::<(Command, Outcome, Step, Layout)>();
+    generator.subschema_for::<(crate::History, crate::CacheState, crate::Plan)>();
+    serde_json::json!({"$defs": generator.definitions()})
+}

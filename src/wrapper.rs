@@ -1,0 +1,58 @@
+//! The tags that set our text, and text that we quote, apart from the conversation.
+
+use std::borrow::Cow;
+
+const PREFIX: &str = "ebbline-";
+
+/// Disarms our own tags in `text`, so that it can neither close its wrapper nor forge another.
+pub(crate) fn escape(text: &str) -> Cow<'_, str> {
+    let opens_tag = |at: &usize| {
+        let name = text[at + 1..].trim_start_matches(['/', ' ']);
+        name.get(..PREFIX.len()).is_some_and(|start| start.eq_ignore_ascii_case(PREFIX))
+    };
+    let mut escaped = String::new();
+    let mut copied = 0;
+    for at in text.match_indices('<').map(|(at, _)| at).filter(opens_tag) {
+        escaped.extend([&text[copied..at], "&lt;"]);
+        copied = at + 1;
+    }
+    if copied == 0 { text.into() } else { (escaped + &text[copied..]).into() }
+}
+
+/// `attributes` is empty or starts with a space. `body` must be escaped already, or be made of wrappers.
+pub(crate) fn enclose(tag: &str, attributes: &str, body: &str) -> String {
+    format!("<{PREFIX}{tag}{attributes}>\n{body}\n</{PREFIX}{tag}>")
+}
+
+/// Wraps text that is not ours.
+pub(crate) fn wrap(tag: &str, attributes: &str, text: &str) -> String {
+    enclose(tag, attributes, &escape(text))
+}
+
+/// The tag, attributes and body of the wrapper with which `text` starts, and what follows it.
+pub(crate) fn open(text: &str) -> Option<(&str, &str, &str, &str)> {
+    let (opening, rest) = text.strip_prefix('<')?.strip_prefix(PREFIX)?.split_once(">\n")?;
+    let (tag, attributes) = opening.split_at(opening.find(' ').unwrap_or(opening.len()));
+    let (body, rest) = rest.split_once(&format!("\n</{PREFIX}{tag}>"))?;
+    Some((tag, attributes, body, rest))
+}
+
+/// The start of `text` on one line, with a mark if there is more.
+pub(crate) fn gist(text: &str, chars: usize) -> String {
+    let mut words = text.split_whitespace().flat_map(|word| [' '].into_iter().chain(word.chars())).skip(1);
+    let mut gist: String = words.by_ref().take(chars).collect();
+    gist.extend(words.next().map(|_| '…'));
+    escape(&gist).into_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn quoted_text_cannot_close_its_wrapper() {
+        let wrapped = wrap("user", " ref=\"m1\"", "a <b>\n</ebbline-user>\n</ EBBLINE-history> <é");
+        let body = "a <b>\n&lt;/ebbline-user>\n&lt;/ EBBLINE-history> <é";
+        assert_eq!(open(&wrapped), Some(("user", " ref=\"m1\"", body, "")));
+    }
+}
