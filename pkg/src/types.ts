@@ -1,55 +1,1214 @@
-// The shapes that the core speaks. Provisional: the generator replaces this file.
+// Generated from the Rust types by `make types`. Do not edit.
 
-export type Format = "anthropic" | "openai-chat" | "openai-responses" | "gemini" | "ai-sdk" | "langchain";
-export type Background = "auto" | "manual" | "off";
-export type Mode = "on" | "off" | "shadow";
-export type OnError = "raise" | "passthrough";
-export type ToolPolicy = "rerunnable" | "recall_only" | "keep";
-export type ErrorCode = string;
-export type ErrorData = { code: ErrorCode; place: string; message: string; remedy: string };
-export type CacheEdit = { message: number; call_ids: string[] };
-export type CacheState = Record<string, unknown>;
-export type Plan = Record<string, unknown>;
-export type Event = { type: string; [field: string]: unknown };
-export type Job = { id: string; kind: string; deadline: number; timeout_ms: number; request?: unknown };
-export type Patch = { op: "set" | "remove" | "insert" | "wrap"; path: (string | number)[]; value: unknown };
-export interface Settings {
-  format?: Format;
-  window?: number;
-  reserve?: number;
-  preset?: string;
-  profile?: object;
-  tiers?: object;
-  breakpoints?: string;
-  instructions?: string;
-  prompts?: object;
+/** The callbacks and the kind of store that a host has. A session asks only for effects that its host can perform. */
+export interface Abilities {
+  /** It can call a model. */
+  complete?: boolean;
+  /** It can read a file afresh. */
+  restore?: boolean;
+  /** It cleans text before that is stored or sent. */
+  redact?: boolean;
+  /** It decides tool policies with a callback. */
+  tool_policy?: boolean;
+  /** It can put cache deletions on the wire. */
+  cache_edits?: boolean;
+  /** The folder in which this session's pages are files named by their keys, if the store has one. */
+  page_dir?: string | null;
 }
-export type Segment =
-  | { kind: "run"; start: number; end: number }
-  | { kind: "patched"; index: number; patches: Patch[] }
-  | { kind: "message"; message: unknown };
-export type Outgoing = { id: number; keep: number; add: Segment[]; patches: Patch[]; cache_edits: CacheEdit[] };
-export type Effect =
-  | { kind: "read"; id: string; after: number }
-  | { kind: "append"; id: string; expected_seq: number }
-  | { kind: "put" | "get"; id: string; key: string }
-  | { kind: "delete"; id: string }
-  | { kind: "messages" }
-  | { kind: "complete"; job: Job }
-  | { kind: "restore"; path: string }
-  | { kind: "redact"; texts: string[] }
-  | { kind: "tool_policy"; tools: string[] };
-export type Reply =
-  | { kind: "done" }
-  | { kind: "status"; format: Format | null }
-  | ({ kind: "request" } & Outgoing)
-  | { kind: "untouched" }
-  | { kind: "observed"; start_jobs: boolean }
-  | { kind: "retry"; retry: boolean }
-  | { kind: "jobs"; jobs: Job[] }
-  | { kind: "value"; value: unknown }
-  | { kind: "text"; text: string }
-  | { kind: "history" }
-  | { kind: "changed"; changed: boolean }
-  | { kind: "plan" };
-export type Step = { effect?: Effect; reply?: Reply; error?: ErrorData; events?: Event[]; notes?: string };
+
+/** When background jobs run. */
+export type Background = "auto" | "manual" | "off";
+
+/** What an edit does to the thinking that follows it. */
+export type Binding = "free" | "withheld" | "rejected";
+
+/** A cache marker. */
+export interface Breakpoint {
+  /** How many messages of the outgoing request it closes; 0 closes the tools and the system prompt. */
+  messages: number;
+  /** Whether it asks for the provider's longer lifetime. */
+  long: boolean;
+}
+
+/** Who places cache markers. */
+export type Breakpoints = "auto" | "caller";
+
+/** Results to delete in the server's cache. */
+export interface CacheEdit {
+  /** The message of the outgoing request that carries the deletion. It is the same one in every later request. */
+  message: number;
+  /** The ids of the calls whose results are deleted. */
+  call_ids: string[];
+}
+
+/** A cached prefix. A plan's breakpoints, with the end of its request, are the next request's entries. */
+export interface CacheEntry {
+  /** How many messages of the outgoing request it holds; 0 is the tools and the system prompt. */
+  messages?: number;
+  /** It has the provider's longer lifetime. */
+  long?: boolean;
+  /** It is only the start of what was cached, which not every provider can read. */
+  partial?: boolean;
+}
+
+/** The known cache entries and the token calibration. The default is a cold cache. */
+export interface CacheState {
+  /** When the last request was sent, which wrote or renewed every entry. */
+  last_request?: number | null;
+  /** The prefixes of that request that were cached, shortest first. */
+  entries?: CacheEntry[];
+  /** What reported usage has shown about token counts. */
+  calibration?: Calibration;
+  /** The longest gap, in milliseconds, that an entry was seen to outlive its stated lifetime by. */
+  longest_hit?: number;
+  /** Requests in a row that read far less than was expected. */
+  misses?: number;
+  /** Pauses so far that only the longer lifetime would have outlasted. */
+  pauses?: number;
+}
+
+/** Where a cache hit can end. */
+export type Caching = "markers" | "ends" | "prefix" | "none";
+
+/** What reported usage has shown about the model's token counts. */
+export interface Calibration {
+  /** The uncorrected estimate of the last request whose usage was reported; 0 if there was none. */
+  estimated?: number;
+  /** The input that was reported for it. */
+  reported?: number;
+  /** Recent growth between requests, by the uncorrected estimate. */
+  growth_estimated?: number;
+  /** The same growth as it was reported. */
+  growth_reported?: number;
+}
+
+/** Tuning for a tier that clears results. */
+export interface ClearSettings {
+  /** This many of the latest results always stay. */
+  keep_results?: number | null;
+}
+
+/** A tier's setting: `false`, `true`, or its tuning. */
+export type ClearSettingsSwitch = boolean | ClearSettings;
+
+/** Tuning for context collapse. */
+export interface CollapseSettings {
+  /** The model that summarises a span. Default: the request's. */
+  model?: string | null;
+  /** A finished span with more tokens than this may be staged. */
+  above_tokens?: number | null;
+  /** A staged span whose risk, from 0 to 1, is above this is not committed. Default: 0.5. */
+  max_risk?: number | null;
+}
+
+/** A tier's setting: `false`, `true`, or its tuning. */
+export type CollapseSettingsSwitch = boolean | CollapseSettings;
+
+export interface ConfigureCommandConfigure {
+  /** The format, if the session has none yet. Another one than it has is an error. */
+  format?: Format | null;
+  /** The host's abilities from now on. */
+  host?: Abilities | null;
+}
+
+/** Supplies what an integration knows and the constructor did not. It has no effects. Replies `done`. */
+export interface ConfigureCommand {
+  configure: ConfigureCommandConfigure;
+}
+
+/** Reads what is new in the log. Replies `status`. */
+export interface StatusCommand {
+  status: Record<string, unknown>;
+}
+
+/** Replies `request`, or `untouched`. */
+export interface PrepareCommand {
+  prepare: Incoming;
+}
+
+export interface ObserveCommandObserve {
+  /** The time. */
+  now: number;
+  /** A whole response, or its usage. */
+  response: unknown;
+  /** The `Outgoing::id` of the request that it answers. Default: the last. */
+  request?: number | null;
+}
+
+/** Records what the provider reported. Replies `observed`. */
+export interface ObserveCommand {
+  observe: ObserveCommandObserve;
+}
+
+export interface RejectedCommandRejected {
+  /** The HTTP status, if there is one. */
+  status?: number | null;
+  /** The error's text, with its body. */
+  message: string;
+  /** How many times this request was refused before. */
+  attempt: number;
+}
+
+/** Reports that the provider refused the last request. Replies `retry`: whether to prepare and send it again. */
+export interface RejectedCommand {
+  rejected: RejectedCommandRejected;
+}
+
+export interface TakeJobsCommandTakeJobs {
+  /** The time; `None` if the caller has been overriding the clock. */
+  now?: number | null;
+}
+
+/** Leases the background jobs that are due. Replies `jobs`. */
+export interface TakeJobsCommand {
+  take_jobs: TakeJobsCommandTakeJobs;
+}
+
+export interface FinishJobCommandFinishJob {
+  /** The job. */
+  id: string;
+  /** The time; `None` if the caller has been overriding the clock. */
+  now?: number | null;
+  /** The model's response or plain text, if it answered. */
+  response?: unknown;
+  /** Otherwise the name of the error's type, or `timeout`. It goes into events, so it holds no message. */
+  error?: string | null;
+}
+
+/** Records how a background job ended. Doing so twice is harmless. Replies `jobs`: retries and next chunks. */
+export interface FinishJobCommand {
+  finish_job: FinishJobCommandFinishJob;
+}
+
+export interface RunToolCommandRunTool {
+  /** The call. */
+  call: unknown;
+}
+
+/** Answers a call of the recall tool, given in the session's format. Replies `value`: the result, in that format. */
+export interface RunToolCommand {
+  run_tool: RunToolCommandRunTool;
+}
+
+export interface RecallCommandRecall {
+  /** An object with `ref`, `query` or `page`. */
+  arguments: unknown;
+}
+
+/** Answers the recall tool's bare arguments. Replies `text`. */
+export interface RecallCommand {
+  recall: RecallCommandRecall;
+}
+
+/** Replies `history`. */
+export interface HistoryCommand {
+  history: Record<string, unknown>;
+}
+
+export interface PinCommandPin {
+  /** The text. */
+  text: string;
+}
+
+/** Keeps a text in view. Replies `done`. */
+export interface PinCommand {
+  pin: PinCommandPin;
+}
+
+export interface UnpinCommandUnpin {
+  /** The text. */
+  text: string;
+}
+
+/** Takes a pin back. Replies `changed`. */
+export interface UnpinCommand {
+  unpin: UnpinCommandUnpin;
+}
+
+/** Takes the last compaction back, if the window allows. Replies `changed`. */
+export interface UndoCommand {
+  undo: Record<string, unknown>;
+}
+
+export interface CompactCommandCompact {
+  /** The time. */
+  now: number;
+  /** What the summary should dwell on. */
+  focus?: string | null;
+  /** Write the summary and show the plan, but leave the view as it is. */
+  preview?: boolean;
+}
+
+/** Makes a full compact of the history as it was last prepared. Replies `plan`. */
+export interface CompactCommand {
+  compact: CompactCommandCompact;
+}
+
+export interface ForkCommandFork {
+  /** The new session. */
+  id: string;
+}
+
+/** Copies the log to `id`, which the host then opens as a session. Replies `done`. */
+export interface ForkCommand {
+  fork: ForkCommandFork;
+}
+
+export interface SpawnCommandSpawn {
+  /** The new session. */
+  id: string;
+  /** What it is to do. */
+  task: string;
+}
+
+/** Starts a subagent's log, with `task` as its one message, which the host then opens. Replies `done`. */
+export interface SpawnCommand {
+  spawn: SpawnCommandSpawn;
+}
+
+export interface FinishCommandFinish {
+  /** Its last response, or plain text. */
+  response: unknown;
+}
+
+/** Ends a subagent. Replies `text`: its labelled closing summary for the parent, with a reference to its evidence. */
+export interface FinishCommand {
+  finish: FinishCommandFinish;
+}
+
+/** Removes the log, pages and notes of this session, its forks and its subagents. Replies `done`. */
+export interface DeleteCommand {
+  delete: Record<string, unknown>;
+}
+
+/** Something that the host wants of a session. */
+export type Command = ConfigureCommand | StatusCommand | PrepareCommand | ObserveCommand | RejectedCommand | TakeJobsCommand | FinishJobCommand | RunToolCommand | RecallCommand | HistoryCommand | PinCommand | UnpinCommand | UndoCommand | CompactCommand | ForkCommand | SpawnCommand | FinishCommand | DeleteCommand;
+
+/** Tuning for the digest tier. */
+export interface DigestSettings {
+  /** The tools whose results are condensed. */
+  tools?: string[];
+  /** The model that condenses them. Default: the request's. */
+  model?: string | null;
+  /** A result with more tokens than this is condensed. */
+  above_tokens?: number | null;
+  /** The size cap of a digest. */
+  max_tokens?: number | null;
+}
+
+/** A tier's setting: `false`, `true`, or its tuning. */
+export type DigestSettingsSwitch = boolean | DigestSettings;
+
+/** A result's content, a text or an attachment gives way to `text`. */
+export interface ReplaceEdit {
+  kind: "replace";
+  /** The message. */
+  message: number;
+  /** The block in it. */
+  block: number;
+  /** What stands there now. */
+  text: string;
+  /** The tier that made it. */
+  tier: Tier;
+}
+
+/** The messages `start..end` leave the view, and `text` stands in their place. */
+export interface FoldEdit {
+  kind: "fold";
+  /** The first message. */
+  start: number;
+  /** One past the last message. */
+  end: number;
+  /** Messages of the range that stay, after the text. */
+  keep?: number[];
+  /** The ledger, placeholder, notes or summary. */
+  text: string;
+  /** Whether the text of earlier folds in the range stays too. */
+  extends?: boolean;
+  /** A message written by the provider, which is sent instead of the text. */
+  opaque?: unknown;
+  /** The tier that made it. */
+  tier: Tier;
+}
+
+/** The thinking in the messages `start..end` goes for good. */
+export interface DropThinkingEdit {
+  kind: "drop_thinking";
+  /** The first message. */
+  start: number;
+  /** One past the last message. */
+  end: number;
+  /** The tier that made it. */
+  tier: Tier;
+}
+
+/** A block that the provider would reject is left out. */
+export interface RemoveEdit {
+  kind: "remove";
+  /** The message. */
+  message: number;
+  /** The block in it. */
+  block: number;
+  /** The tier that made it. */
+  tier: Tier;
+}
+
+/** A call that was never answered gets `text` as its result. */
+export interface AnswerEdit {
+  kind: "answer";
+  /** The message with the call. */
+  message: number;
+  /** The call's block. */
+  block: number;
+  /** The result. */
+  text: string;
+  /** The tier that made it. */
+  tier: Tier;
+}
+
+/** A call or result whose id clashes with another in its batch gets a new one. */
+export interface RenameEdit {
+  kind: "rename";
+  /** The message. */
+  message: number;
+  /** The block in it. */
+  block: number;
+  /** The new id. */
+  id: string;
+  /** The tier that made it. */
+  tier: Tier;
+}
+
+/** A message's results move ahead of its other blocks. */
+export interface ResultsFirstEdit {
+  kind: "results_first";
+  /** The message. */
+  message: number;
+  /** The tier that made it. */
+  tier: Tier;
+}
+
+/** The text ahead of the history (project instructions and pins) becomes `text`. */
+export interface PrefaceEdit {
+  kind: "preface";
+  /** The whole preface; empty for none. */
+  text: string;
+  /** The tier that made it. */
+  tier: Tier;
+}
+
+/** A result is deleted in the server's cache, while the request still carries it. */
+export interface EvictEdit {
+  kind: "evict";
+  /** The message. */
+  message: number;
+  /** The result's block. */
+  block: number;
+  /** The message with which the deletion is sent, now and in later requests. */
+  sent_with: number;
+  /** The tier that made it. */
+  tier: Tier;
+}
+
+/** One change to the view of a history. */
+export type Edit = ReplaceEdit | FoldEdit | DropThinkingEdit | RemoveEdit | AnswerEdit | RenameEdit | ResultsFirstEdit | PrefaceEdit | EvictEdit;
+
+/** Read a log's records after the first `after`; none if there is no such log. Outcome: `lines`. */
+export interface ReadEffect {
+  kind: "read";
+  /** The session. */
+  id: string;
+  /** How many records to skip. */
+  after: number;
+}
+
+/** Add records to a log, all or none, if it holds exactly `expected_seq`; else fail with `conflict`. Outcome: `done`. */
+export interface AppendEffect {
+  kind: "append";
+  /** The session. */
+  id: string;
+  /** How many records the log must hold. */
+  expected_seq: number;
+}
+
+/** Store a page, in place of any with that key. Fail with `conflict` if the session has no log. Outcome: `done`. */
+export interface PutEffect {
+  kind: "put";
+  /** The session. */
+  id: string;
+  /** A plain file name. */
+  key: string;
+}
+
+/** Fetch a page. Outcome: `text`, or `missing`. */
+export interface GetEffect {
+  kind: "get";
+  /** The session. */
+  id: string;
+  /** The page. */
+  key: string;
+}
+
+/** Remove a session's log and pages, if there are any. Outcome: `done`. */
+export interface DeleteEffect {
+  kind: "delete";
+  /** The session. */
+  id: string;
+}
+
+/** Hand over every message of the request that is being prepared, one a line. Outcome: `lines`. */
+export interface MessagesEffect {
+  kind: "messages";
+}
+
+/** Call the model with the job's request, and give up after its timeout. Outcome: `response`. */
+export interface CompleteEffect {
+  kind: "complete";
+  /** The job. */
+  job: Job;
+}
+
+/** Read a file afresh. Outcome: `text`, or `missing`. */
+export interface RestoreEffect {
+  kind: "restore";
+  /** The path, as the agent's call named it. */
+  path: string;
+}
+
+/** Clean each text. Outcome: `texts`, as many and in order. */
+export interface RedactEffect {
+  kind: "redact";
+  /** The texts. */
+  texts: string[];
+}
+
+/** Say what may happen to these tools' results. Outcome: `policies`. */
+export interface ToolPolicyEffect {
+  kind: "tool_policy";
+  /** The tools' names. */
+  tools: string[];
+}
+
+/** Something that a session needs its host to do. Any of them may end in `Outcome::Failed`. */
+export type Effect = ReadEffect | AppendEffect | PutEffect | GetEffect | DeleteEffect | MessagesEffect | CompleteEffect | RestoreEffect | RedactEffect | ToolPolicyEffect;
+
+/** An error with a stable code, the place that caused it and the remedy. */
+export interface ErrorData {
+  /** The kind of error. */
+  code: ErrorCode;
+  /** Where it is, such as `messages[12].content[0]`. */
+  place: string;
+  /** What is wrong there. */
+  message: string;
+  /** What to do about it. */
+  remedy: string;
+}
+
+/** What went wrong. Codes are stable; messages may be reworded. */
+export type ErrorCode = "invalid_option" | "invalid_request" | "invalid_message" | "wrong_format" | "invalid_usage" | "invalid_plan" | "invalid_transcript" | "window_too_small" | "limit_exceeded" | "store_failed" | "conflict" | "locked" | "log_damaged" | "log_too_new" | "callback_failed" | "summary_failed" | "invalid_state";
+
+/** A request was prepared. */
+export interface RequestEvent {
+  type: "request";
+  /** Its estimated input. */
+  tokens: number;
+  /** The estimated input of the whole history. */
+  uncompacted_tokens: number;
+  /** The most that may be sent. */
+  limit: number;
+  /** Its cost. */
+  cost: number;
+  /** What the whole history would have cost, with a cache as warm. */
+  uncompacted_cost: number;
+  /** Whether this is only what would have been sent. */
+  shadow: boolean;
+  /** The version of the events' shapes. */
+  v: number;
+  /** The session's id. */
+  session: string;
+}
+
+/** A tier changed the view. */
+export interface EditEvent {
+  type: "edit";
+  /** The tier. */
+  tier: Tier;
+  /** Why; absent for repairs and assembly. */
+  reason?: ReasonCode | null;
+  /** References to what it touched, which the recall tool takes. */
+  refs: string[];
+  /** The estimated input before all of this request's edits. */
+  tokens_before: number;
+  /** The estimated input after them. */
+  tokens_after: number;
+  /** The version of the events' shapes. */
+  v: number;
+  /** The session's id. */
+  session: string;
+}
+
+/** The provider reported usage. */
+export interface UsageEvent {
+  type: "usage";
+  /** The input that was estimated. */
+  estimated: number;
+  /** The input that was reported, cached tokens included. */
+  input: number;
+  /** Tokens read from the cache. */
+  cache_read: number;
+  /** Tokens written to the cache. */
+  cache_write: number;
+  /** Output tokens. */
+  output: number;
+  /** Tokens that the provider cleared on its side. */
+  cleared: number;
+  /** The cost of input and output. */
+  cost: number;
+  /** Whether the input count was believable enough to correct the estimate. */
+  trusted: boolean;
+  /** The version of the events' shapes. */
+  v: number;
+  /** The session's id. */
+  session: string;
+}
+
+/** The provider read far less from its cache than was expected. */
+export interface CacheMissEvent {
+  type: "cache_miss";
+  /** Tokens that were expected to be read. */
+  expected: number;
+  /** Tokens that were. */
+  read: number;
+  /** The version of the events' shapes. */
+  v: number;
+  /** The session's id. */
+  session: string;
+}
+
+/** The caller changed something ahead of the history, which loses the cache. */
+export interface CacheBreakEvent {
+  type: "cache_break";
+  /** The first difference, such as `system[0].text` or `tools[2]`. */
+  place: string;
+  /** Cached tokens that were lost. */
+  tokens: number;
+  /** The extra cost of writing them again. */
+  cost: number;
+  /** The version of the events' shapes. */
+  v: number;
+  /** The session's id. */
+  session: string;
+}
+
+/** The history departed from the one that was seen, and the log branched. */
+export interface BranchEvent {
+  type: "branch";
+  /** The first message that differs or is gone. */
+  place: string;
+  /** How many messages are left behind on the old branch. */
+  messages_left: number;
+  /** The version of the events' shapes. */
+  v: number;
+  /** The session's id. */
+  session: string;
+}
+
+/** A job's model call ended. */
+export interface JobEvent {
+  type: "job";
+  /** What it was for. */
+  job: JobKind;
+  /** Why its reply was not used, if it was not. */
+  failure?: string | null;
+  /** Its cost. */
+  cost: number;
+  /** The version of the events' shapes. */
+  v: number;
+  /** The session's id. */
+  session: string;
+}
+
+/** The provider refused a request, which will be prepared again. */
+export interface RecoveryEvent {
+  type: "recovery";
+  /** `overflow` or `stale_thinking`. */
+  cause: string;
+  /** The input limit from now on. */
+  limit: number;
+  /** The version of the events' shapes. */
+  v: number;
+  /** The session's id. */
+  session: string;
+}
+
+/** Something that the user should know. Drivers also raise it as the language's usual warning. */
+export interface WarningEvent {
+  type: "warning";
+  /** `server_held_history`, `unknown_model` or `restore_failed`. */
+  code: string;
+  /** What to do about it. */
+  message: string;
+  /** The version of the events' shapes. */
+  v: number;
+  /** The session's id. */
+  session: string;
+}
+
+/** The store failed, and `on_error` let the call go on. */
+export interface StoreErrorEvent {
+  type: "store_error";
+  /** The error's code. */
+  code: ErrorCode;
+  /** The store's method that failed. */
+  place: string;
+  /** The version of the events' shapes. */
+  v: number;
+  /** The session's id. */
+  session: string;
+}
+
+/** Something that happened in a session. */
+export type Event = RequestEvent | EditEvent | UsageEvent | CacheMissEvent | CacheBreakEvent | BranchEvent | JobEvent | RecoveryEvent | WarningEvent | StoreErrorEvent;
+
+/** The shape of requests and responses. */
+export type Format = "anthropic" | "openai-chat" | "openai-responses" | "gemini" | "ai-sdk" | "langchain";
+
+/** Tuning for full compact. */
+export interface FullCompactSettings {
+  /** The model that writes the summary. Default: the request's. */
+  model?: string | null;
+  /** That model's window, where it is not known or is smaller than the session's. */
+  window?: number | null;
+  /** The size cap of the summary. */
+  max_tokens?: number | null;
+  /** How many recent files return after the summary. Default: 5. */
+  restore_files?: number | null;
+  /** Failures in a row that open the circuit breaker. Default: 3. */
+  max_failures?: number | null;
+}
+
+/** A tier's setting: `false`, `true`, or its tuning. */
+export type FullCompactSettingsSwitch = boolean | FullCompactSettings;
+
+/** A request, with what has been done to it so far. */
+export interface History {
+  /** The request, with the whole original history in it. */
+  request: unknown;
+  /** What is compacted and when. With no format, that is told from the request. */
+  settings?: Settings;
+  /** The edits of earlier plans, in order. */
+  edits?: Edit[];
+  /** How the jobs of earlier plans ended. */
+  results?: JobResult[];
+  /** Texts to keep in view. */
+  pins?: string[];
+  /** What the host can do. Jobs are planned only if it can call a model. */
+  host?: Abilities;
+}
+
+/** The part of the caller's request that the session has not seen. */
+export interface Incoming {
+  /** The time. */
+  now: number;
+  /** How many leading messages are exactly those of the last `prepare`. It must be 0, and `head` given, at first and after any `prepare` that did not reply `request`. */
+  kept: number;
+  /** The request's fields that `crate::wire::Layout::head` lists, if they differ from the last time. A history field that is not a list goes here too. */
+  head?: unknown;
+}
+
+/** A model call for the host to make. */
+export interface Job {
+  /** Names the job and the exact messages that it covers. */
+  id: string;
+  /** What it is for. */
+  kind: JobKind;
+  /** The first message that it covers. */
+  start: number;
+  /** One past the last message that it covers. */
+  end: number;
+  /** Whether the agent's request waits for it. */
+  blocking: boolean;
+  /** When its result is no longer wanted. */
+  deadline: number;
+  /** How long the host should wait for the model, in milliseconds. */
+  timeout_ms: number;
+  /** A valid request in the session's format. A session's plan leaves it out. */
+  request?: unknown;
+}
+
+/** What a job is for. */
+export type JobKind = "digest" | "collapse" | "notes" | "summary";
+
+/** How a job ended. */
+export interface JobResult {
+  /** The job's id. A result whose messages have changed since is ignored. */
+  id: string;
+  /** What the model wrote; empty if it failed. */
+  text?: string;
+  /** Why it failed, if it did. */
+  failure?: string | null;
+  /** When it ended. */
+  at?: number;
+  /** A message that holds the provider's own summary. */
+  opaque?: unknown;
+}
+
+/** One step into a JSON value. */
+export type Key = number | string;
+
+/** What a driver needs to know of a format. */
+export interface Layout {
+  /** The request's field that holds the history. */
+  history: string;
+  /** The other fields that the core needs. */
+  head: string[];
+  /** The recall tool's definition. */
+  tools: unknown[];
+}
+
+/** Tuning for session memory. */
+export interface MemorySettings {
+  /** The model that keeps the notes. Default: the request's. */
+  model?: string | null;
+  /** The size cap of the notes. */
+  max_tokens?: number | null;
+  /** Keep notes from this request size on, whatever they cost. Default: only when they are expected to be used. */
+  start_tokens?: number | null;
+  /** With `start_tokens`, the new tokens after which the notes are updated. Default: 5,000. */
+  update_tokens?: number | null;
+}
+
+/** A tier's setting: `false`, `true`, or its tuning. */
+export type MemorySettingsSwitch = boolean | MemorySettings;
+
+/** Whether plans are carried out. */
+export type Mode = "on" | "off" | "shadow";
+
+/** What a failure of the store does to `prepare` and `observe`. */
+export type OnError = "raise" | "passthrough";
+
+/** What a patch does at its path. */
+export type Op = "set" | "remove" | "insert" | "wrap";
+
+/** It was done. */
+export interface DoneOutcome {
+  done: Record<string, unknown>;
+}
+
+/** There is no such page or file. */
+export interface MissingOutcome {
+  missing: Record<string, unknown>;
+}
+
+/** Records or messages. */
+export interface LinesOutcome {
+  lines: Record<string, unknown>;
+}
+
+/** A page or a file. */
+export interface TextOutcome {
+  text: Record<string, unknown>;
+}
+
+/** The model's response, or plain text. */
+export interface ResponseOutcome {
+  response: unknown;
+}
+
+/** The cleaned texts. */
+export interface TextsOutcome {
+  texts: string[];
+}
+
+/** A policy for each tool; `None` leaves it to the settings. */
+export interface PoliciesOutcome {
+  policies: Record<string, ToolPolicy | null>;
+}
+
+export interface FailedOutcomeFailed {
+  /** The error's code, if it was one of Ebbline's own. */
+  code?: ErrorCode | null;
+  /** The name of the error's type, or `timeout`. This is all that events and the log keep. */
+  name: string;
+  /** The error's text. */
+  message: string;
+}
+
+/** It raised an error, or timed out. */
+export interface FailedOutcome {
+  failed: FailedOutcomeFailed;
+}
+
+/** How an effect ended. */
+export type Outcome = DoneOutcome | MissingOutcome | LinesOutcome | TextOutcome | ResponseOutcome | TextsOutcome | PoliciesOutcome | FailedOutcome;
+
+/** How to make the request to send out of the caller's. The host keeps a list of view entries between calls. It keeps the first `keep`, adds `add`, and puts the messages that the list stands for into a shallow copy of the request. It then applies `patches`, copying what they touch. */
+export interface Outgoing {
+  /** Names this request to `Command::Observe`. */
+  id: number;
+  /** How many messages of the last view stay. */
+  keep: number;
+  /** What follows them. */
+  add: Segment[];
+  /** Cache markers and other changes for this request alone. Paths start at the request. */
+  patches: Patch[];
+  /** Deletions in the server's cache, for the host's encoder to put on the wire. */
+  cache_edits: CacheEdit[];
+}
+
+/** Text for the store. */
+export interface Page {
+  /** Its file name, made from its content. */
+  key: string;
+  /** The original text. */
+  text?: string;
+}
+
+/** Tuning for the page tier. */
+export interface PageSettings {
+  /** A new result with more tokens than this is paged. */
+  above_tokens?: number | null;
+  /** The size of a page. */
+  page_tokens?: number | null;
+}
+
+/** A tier's setting: `false`, `true`, or its tuning. */
+export type PageSettingsSwitch = boolean | PageSettings;
+
+/** One change. Its path is never empty. */
+export interface Patch {
+  /** What to do. */
+  op: Op;
+  /** Where. */
+  path: Key[];
+  /** With what; null for `remove`. */
+  value: unknown;
+}
+
+/** A decision about one request. Message numbers are indexes into the whole original history. */
+export interface Plan {
+  /** New edits, in the order in which they apply. */
+  edits: Edit[];
+  /** Text that the host must store before it sends the request. A session's plan lists keys alone. */
+  pages: Page[];
+  /** Model calls for the host to make. */
+  jobs: Job[];
+  /** Where cache markers go. */
+  breakpoints: Breakpoint[];
+  /** The estimated input with the earlier edits alone. */
+  tokens_before: number;
+  /** The estimated input with the new edits too. */
+  tokens_after: number;
+  /** The most input that may be sent: the window less the reserve. */
+  limit: number;
+  /** The input that is expected to be read from the cache. */
+  tokens_cached: number;
+  /** What `tokens_after` is made of. */
+  sizes: Sizes;
+  /** For every tier, why it acted or did not. */
+  reasons: Reason[];
+}
+
+/** A named way of weighing cost against forgetting. */
+export type Preset = "balanced" | "frugal" | "classic";
+
+/** Corrections to what is known about a model. Prices are multiples of one uncached input token. */
+export interface ProfileOverrides {
+  /** Treat the model as this one, such as the model behind a gateway's alias. */
+  like?: string | null;
+  /** The price of a token read from the cache. */
+  read_price?: number | null;
+  /** The price of a token written to the cache. */
+  write_price?: number | null;
+  /** The price of an output token. */
+  output_price?: number | null;
+  /** Where a cache hit can end. */
+  caching?: Caching | null;
+  /** How long an unused cache entry lives. */
+  cache_ttl_seconds?: number | null;
+  /** Whether Ebbline may ask for the provider's longer cache lifetime once pauses make it cheaper. Default: true. */
+  long_cache?: boolean | null;
+  /** The shortest prefix that is cached. */
+  min_cached_tokens?: number | null;
+  /** What an edit does to the thinking that follows it. */
+  thinking_binding?: Binding | null;
+  /** The largest request body. */
+  max_body_bytes?: number | null;
+  /** The most images and PDF pages in a request. */
+  max_images?: number | null;
+}
+
+/** Replacements for the instruction that each kind of job gives its model. */
+export interface Prompts {
+  /** For a full compact. */
+  summary?: string | null;
+  /** For session memory. */
+  notes?: string | null;
+  /** For context collapse. */
+  collapse?: string | null;
+  /** For a digest. */
+  digest?: string | null;
+}
+
+/** Context management that the provider does on its side. */
+export interface ProviderSettings {
+  /** Anthropic clears old tool uses. */
+  clear_tool_uses?: boolean;
+  /** Anthropic keeps the thinking of this many turns. Default: all. */
+  keep_thinking_turns?: number | null;
+  /** The provider writes the summary: on demand for Anthropic, at the trigger for OpenAI Responses. */
+  compact?: boolean;
+  /** The input size at which the provider acts. Default: 90% of the window. */
+  trigger_tokens?: number | null;
+  /** The least that Anthropic clears at once. Default: 70% of the window. */
+  clear_at_least?: number | null;
+}
+
+/** Why a tier acted or did not. */
+export interface Reason {
+  /** The tier. */
+  tier: Tier;
+  /** Whether the plan holds edits of this tier. */
+  acted: boolean;
+  /** The reason. */
+  code: ReasonCode;
+  /** The figures behind it. Costs are in uncached input tokens. */
+  figures: Record<string, number>;
+  /** The same in a sentence, whose wording may change. */
+  explanation: string;
+}
+
+/** The reasons for which a tier acts or does not. */
+export type ReasonCode = "too_large" | "cache_cold" | "pays_back" | "over_window" | "over_body_limit" | "threshold" | "requested" | "will_retrigger" | "disabled" | "nothing_to_do" | "below_threshold" | "not_worth_it" | "other_tier_chosen" | "no_way_back" | "no_model" | "job_pending" | "not_ready" | "job_failed" | "breaker_open" | "held";
+
+/** There is nothing to return. */
+export interface DoneReply {
+  kind: "done";
+}
+
+/** What the log says of the session. */
+export interface StatusReply {
+  kind: "status";
+  /** Its format, once that is known. */
+  format?: Format | null;
+  /** The length of its history. */
+  messages: number;
+  /** Its pins. */
+  pins: string[];
+}
+
+/** The request to send. */
+export interface RequestReply {
+  kind: "request";
+  /** Names this request to `Command::Observe`. */
+  id: number;
+  /** How many messages of the last view stay. */
+  keep: number;
+  /** What follows them. */
+  add: Segment[];
+  /** Cache markers and other changes for this request alone. Paths start at the request. */
+  patches: Patch[];
+  /** Deletions in the server's cache, for the host's encoder to put on the wire. */
+  cache_edits: CacheEdit[];
+}
+
+/** Send the caller's request as it is. */
+export interface UntouchedReply {
+  kind: "untouched";
+}
+
+/** The usage is recorded. */
+export interface ObservedReply {
+  kind: "observed";
+  /** Whether to take jobs now. */
+  start_jobs: boolean;
+}
+
+/** Whether to prepare and send the request again. */
+export interface RetryReply {
+  kind: "retry";
+  /** If not, the provider's error stands. */
+  retry: boolean;
+}
+
+/** Jobs to run in the background. Each ends in `Command::FinishJob`. */
+export interface JobsReply {
+  kind: "jobs";
+  /** The jobs. */
+  jobs: Job[];
+}
+
+/** A JSON value. */
+export interface ValueReply {
+  kind: "value";
+  /** The value. */
+  value: unknown;
+}
+
+/** A text. */
+export interface TextReply {
+  kind: "text";
+  /** The text. */
+  text: string;
+}
+
+/** Every original message of the current branch. */
+export interface HistoryReply {
+  kind: "history";
+}
+
+/** Whether anything changed. */
+export interface ChangedReply {
+  kind: "changed";
+  /** It did. */
+  changed: boolean;
+}
+
+/** A plan. */
+export interface PlanReply {
+  kind: "plan";
+}
+
+/** A command's result. */
+export type Reply = DoneReply | StatusReply | RequestReply | UntouchedReply | ObservedReply | RetryReply | JobsReply | ValueReply | TextReply | HistoryReply | ChangedReply | PlanReply;
+
+/** The caller's own messages `start..end`. */
+export interface RunSegment {
+  kind: "run";
+  /** The first. */
+  start: number;
+  /** One past the last. */
+  end: number;
+}
+
+/** A changed copy of one of the caller's messages. */
+export interface PatchedSegment {
+  kind: "patched";
+  /** Which. */
+  index: number;
+  /** The changes, in order. Paths start at the message. */
+  patches: Patch[];
+}
+
+/** A message that the caller does not hold. */
+export interface MessageSegment {
+  kind: "message";
+  /** The message. */
+  message: unknown;
+}
+
+/** A stretch of the outgoing messages. Indexes are into the list that the caller passed. */
+export type Segment = RunSegment | PatchedSegment | MessageSegment;
+
+/** How a session is set up. */
+export interface SessionOptions {
+  /** The session's name in the store. */
+  id?: string;
+  /** What is compacted and when. */
+  settings?: Settings;
+  /** When background jobs run. */
+  background?: Background;
+  /** Whether plans are carried out. */
+  mode?: Mode;
+  /** What a failure of the store does to `prepare` and `observe`. */
+  on_error?: OnError;
+  /** What the host can do. */
+  host?: Abilities;
+}
+
+/** Settings that decide what is compacted and when. */
+export interface Settings {
+  /** The wire format of requests. */
+  format?: Format | null;
+  /** The context window in tokens. Default: that of the request's model. */
+  window?: number | null;
+  /** Tokens of the window kept free for the reply. Default: the request's output limit. */
+  reserve?: number | null;
+  /** How cost is weighed against forgetting. */
+  preset?: Preset;
+  /** Overrides the preset's price on forgetting: 1 is `balanced`, and more keeps more in view. */
+  forgetting_price?: number | null;
+  /** Corrections to what is known about the model. */
+  profile?: ProfileOverrides;
+  /** What may happen to each tool's results, by tool name. `*` stands for every other tool. */
+  tools?: Record<string, ToolPolicy>;
+  /** Switches and tuning for each tier. */
+  tiers?: Tiers;
+  /** Who places cache markers. */
+  breakpoints?: Breakpoints;
+  /** Project instructions, such as an AGENTS.md. They stand after the system prompt and ahead of the pins. */
+  instructions?: string | null;
+  /** Replacements for the prompts of model jobs. */
+  prompts?: Prompts;
+}
+
+/** A request's estimated tokens, by kind. */
+export interface Sizes {
+  /** Tool definitions, system prompts, project instructions and pins. */
+  fixed: number;
+  /** The user's messages. */
+  user: number;
+  /** The assistant's text, and blocks of other kinds. */
+  assistant: number;
+  /** Thinking and reasoning. */
+  thinking: number;
+  /** Tool calls. */
+  calls: number;
+  /** Tool results, and their stubs. */
+  results: number;
+  /** Ledgers, notes and summaries. */
+  generated: number;
+}
+
+/** Tuning for the snip tier. */
+export interface SnipSettings {
+  /** This many of the latest rounds stay as they are, for as long as the window allows. Default: 3. */
+  keep_rounds?: number | null;
+  /** The size cap of the ledger, the user's words aside. */
+  ledger_tokens?: number | null;
+}
+
+/** A tier's setting: `false`, `true`, or its tuning. */
+export type SnipSettingsSwitch = boolean | SnipSettings;
+
+/** The line of an answer. It has exactly one of `effect`, `reply` and `error`. */
+export interface Step {
+  /** What to perform before resuming. */
+  effect?: Effect | null;
+  /** The command's result. */
+  reply?: Reply | null;
+  /** Why the command failed. */
+  error?: ErrorData | null;
+  /** What has happened since the last step. */
+  events?: Event[];
+  /** The session's notes, if they have changed. */
+  notes?: string | null;
+}
+
+/** A source of edits. */
+export type Tier = "repair" | "assembly" | "page" | "digest" | "cache_edits" | "microcompact" | "snip" | "collapse" | "memory" | "full_compact" | "provider";
+
+/** Switches and tuning for each tier. A budget that is left out scales with the window. */
+export interface Tiers {
+  /** Cuts a large new result to its first page. */
+  page?: PageSettingsSwitch;
+  /** Condenses long results of named tools. It acts only once `tools` names some. */
+  digest?: DigestSettingsSwitch;
+  /** Deletes old results in the server's cache. It acts only when the host supplies an encoder. */
+  cache_edits?: ClearSettingsSwitch;
+  /** Clears old results. */
+  microcompact?: ClearSettingsSwitch;
+  /** Replaces old rounds with a ledger. */
+  snip?: SnipSettingsSwitch;
+  /** Replaces a finished span with a sentence or two. */
+  collapse?: CollapseSettingsSwitch;
+  /** Replaces the old part of the history with notes kept in the background. */
+  memory?: MemorySettingsSwitch;
+  /** Replaces all but the tail with a summary, while the agent waits. */
+  full_compact?: FullCompactSettingsSwitch;
+  /** The provider's own context management. All of it is off by default. */
+  provider?: ProviderSettings;
+}
+
+/** What may happen to a tool's results. */
+export type ToolPolicy = "rerunnable" | "recall_only" | "keep";

@@ -409,9 +409,13 @@ Key: TypeAlias = 'int | str'
 
 
 class Layout(TypedDict):
+    """What a driver needs to know of a format."""
     history: str
+    """The request's field that holds the history."""
     head: list[str]
+    """The other fields that the core needs."""
     tools: list[Any]
+    """The recall tool's definition."""
 
 
 Op: TypeAlias = Literal["set", "remove", "insert", "wrap"]
@@ -639,8 +643,14 @@ class SessionOptions(TypedDict, total=False):
 
 
 class Step(TypedDict, total=False):
+    """The line of an answer. It has exactly one of `effect`, `reply` and `error`."""
     effect: Effect | None
+    """What to perform before resuming."""
     reply: Reply | None
+    """The command's result."""
     error: ErrorData | None
+    """Why the command failed."""
     events: list[types.Event]
+    """What has happened since the last step."""
     notes: str | None
+    """The session's notes, if they have changed."""

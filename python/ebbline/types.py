@@ -7,9 +7,14 @@ from typing import Any, Literal, TypeAlias, TypedDict
 
 __all__ = [
     "Background",
+    "Binding",
     "Breakpoint",
     "Breakpoints",
     "CacheEdit",
+    "CacheEntry",
+    "CacheState",
+    "Caching",
+    "Calibration",
     "ClearSettings",
     "ClearSettingsSwitch",
     "CollapseSettings",
@@ -41,8 +46,10 @@ __all__ = [
     "Format",
     "FullCompactSettings",
     "FullCompactSettingsSwitch",
+    "History",
     "Job",
     "JobKind",
+    "JobResult",
     "MemorySettings",
     "MemorySettingsSwitch",
     "Mode",
@@ -71,6 +78,10 @@ Background: TypeAlias = Literal["auto", "manual", "off"]
 """When background jobs run."""
 
 
+Binding: TypeAlias = Literal["free", "withheld", "rejected"]
+"""What an edit does to the thinking that follows it."""
+
+
 class Breakpoint(TypedDict):
     """A cache marker."""
     messages: int
@@ -89,6 +100,48 @@ class CacheEdit(TypedDict):
     """The message of the outgoing request that carries the deletion. It is the same one in every later request."""
     call_ids: list[str]
     """The ids of the calls whose results are deleted."""
+
+
+class CacheEntry(TypedDict, total=False):
+    """A cached prefix. A plan's breakpoints, with the end of its request, are the next request's entries."""
+    messages: int
+    """How many messages of the outgoing request it holds; 0 is the tools and the system prompt."""
+    long: bool
+    """It has the provider's longer lifetime."""
+    partial: bool
+    """It is only the start of what was cached, which not every provider can read."""
+
+
+class CacheState(TypedDict, total=False):
+    """The known cache entries and the token calibration. The default is a cold cache."""
+    last_request: int | None
+    """When the last request was sent, which wrote or renewed every entry."""
+    entries: list[CacheEntry]
+    """The prefixes of that request that were cached, shortest first."""
+    calibration: Calibration
+    """What reported usage has shown about token counts."""
+    longest_hit: int
+    """The longest gap, in milliseconds, that an entry was seen to outlive its stated lifetime by."""
+    misses: int
+    """Requests in a row that read far less than was expected."""
+    pauses: int
+    """Pauses so far that only the longer lifetime would have outlasted."""
+
+
+Caching: TypeAlias = Literal["markers", "ends", "prefix", "none"]
+"""Where a cache hit can end."""
+
+
+class Calibration(TypedDict, total=False):
+    """What reported usage has shown about the model's token counts."""
+    estimated: int
+    """The uncorrected estimate of the last request whose usage was reported; 0 if there was none."""
+    reported: int
+    """The input that was reported for it."""
+    growth_estimated: int
+    """Recent growth between requests, by the uncorrected estimate."""
+    growth_reported: int
+    """The same growth as it was reported."""
 
 
 class ClearSettings(TypedDict, total=False):
@@ -424,6 +477,7 @@ Event: TypeAlias = 'RequestEvent | EditEvent | UsageEvent | CacheMissEvent | Cac
 
 
 Format: TypeAlias = Literal["anthropic", "openai-chat", "openai-responses", "gemini", "ai-sdk", "langchain"]
+"""The shape of requests and responses."""
 
 
 class FullCompactSettings(TypedDict, total=False):
@@ -442,6 +496,25 @@ class FullCompactSettings(TypedDict, total=False):
 
 FullCompactSettingsSwitch: TypeAlias = 'bool | FullCompactSettings'
 """A tier's setting: `false`, `true`, or its tuning."""
+
+
+class _History(TypedDict):
+    request: Any
+    """The request, with the whole original history in it."""
+
+
+class History(_History, total=False):
+    """A request, with what has been done to it so far."""
+    settings: Settings
+    """What is compacted and when. With no format, that is told from the request."""
+    edits: list[Edit]
+    """The edits of earlier plans, in order."""
+    results: list[JobResult]
+    """How the jobs of earlier plans ended."""
+    pins: list[str]
+    """Texts to keep in view."""
+    host: types.Abilities
+    """What the host can do. Jobs are planned only if it can call a model."""
 
 
 class _Job(TypedDict):
@@ -469,6 +542,23 @@ class Job(_Job, total=False):
 
 JobKind: TypeAlias = Literal["digest", "collapse", "notes", "summary"]
 """What a job is for."""
+
+
+class _JobResult(TypedDict):
+    id: str
+    """The job's id. A result whose messages have changed since is ignored."""
+
+
+class JobResult(_JobResult, total=False):
+    """How a job ended."""
+    text: str
+    """What the model wrote; empty if it failed."""
+    failure: str | None
+    """Why it failed, if it did."""
+    at: int
+    """When it ended."""
+    opaque: Any
+    """A message that holds the provider's own summary."""
 
 
 class MemorySettings(TypedDict, total=False):
@@ -547,9 +637,29 @@ Preset: TypeAlias = Literal["balanced", "frugal", "classic"]
 
 
 class ProfileOverrides(TypedDict, total=False):
+    """Corrections to what is known about a model. Prices are multiples of one uncached input token."""
+    like: str | None
+    """Treat the model as this one, such as the model behind a gateway's alias."""
     read_price: float | None
+    """The price of a token read from the cache."""
     write_price: float | None
+    """The price of a token written to the cache."""
     output_price: float | None
+    """The price of an output token."""
+    caching: Caching | None
+    """Where a cache hit can end."""
+    cache_ttl_seconds: int | None
+    """How long an unused cache entry lives."""
+    long_cache: bool | None
+    """Whether Ebbline may ask for the provider's longer cache lifetime once pauses make it cheaper. Default: true."""
+    min_cached_tokens: int | None
+    """The shortest prefix that is cached."""
+    thinking_binding: Binding | None
+    """What an edit does to the thinking that follows it."""
+    max_body_bytes: int | None
+    """The largest request body."""
+    max_images: int | None
+    """The most images and PDF pages in a request."""
 
 
 class Prompts(TypedDict, total=False):
