@@ -1,0 +1,76 @@
+//! Claude Code's session logs: one record for each block of a message, linked by `parentUuid`.
+
+use rustc_hash::FxHashMap;
+use serde_json::{Value, json};
+
+use super::records::Record;
+use super::turns::{Turns, last_branch, take_blocks};
+use super::{COMPACTIONS, Recording, Source, count_note};
+use crate::error::Result;
+use crate::formats::Format;
+
+pub(super) fn recognises(record: &Record) -> bool {
+    matches!(record.kind(), "user" | "assistant") && record.value["message"].is_object()
+}
+
+pub(super) fn read(mut records: Vec<Record>, notes: &mut Vec<String>) -> Result<Recording> {
+    let on_side_chain = |record: &Record| record.value["isSidechain"] == true;
+    // A subagent's own file is one long side chain.
+    if records.iter().any(|record| recognises(record) && !on_side_chain(record)) {
+        let all = records.len();
+        records.retain(|record| !on_side_chain(record));
+        count_note(notes, "Records of subagents' side chains, left out", all - records.len());
+    }
+    let (records, parents) = link(records);
+
+    let (mut turns, mut head, mut compactions) = (Turns::default(), json!({}), 0);
+    for mut record in last_branch(records, &parents, notes) {
+        let message = &record.value["message"];
+        match record.kind() {
+            "user" if record.value["isCompactSummary"] == true && turns.has_begun() => compactions += 1,
+            "user" => {
+                let blocks = take_blocks(&mut record, "/message/content")?;
+                turns.user(&record, blocks);
+            }
+            // The client writes its own errors and notices as replies of this model.
+            "assistant" if message["model"] != "<synthetic>" => {
+                head["model"] = message["model"].clone();
+                let blocks = take_blocks(&mut record, "/message/content")?;
+                turns.assistant(&record, record.value["message"]["id"].as_str(), blocks);
+            }
+            _ => {}
+        }
+    }
+    count_note(notes, COMPACTIONS, compactions);
+    Ok(Recording::new(Source::ClaudeCode, Format::Anthropic, head, turns.finish(notes)))
+}
+
+/// Drops the records that a resumed session wrote again, and finds the one that each of the others follows.
+///
+/// Parallel calls fork `parentUuid` although every fork was sent, so the file's order holds, with one exception: a
+/// prompt that goes back past an earlier prompt is a rewind.
+fn link(records: Vec<Record>) -> (Vec<Record>, Vec<Option<usize>>) {
+    let mut indexes: FxHashMap<String, usize> = FxHashMap::default();
+    let (mut kept, mut parents, mut last_prompt) = (Vec::new(), Vec::new(), 0);
+    for record in records {
+        let index = kept.len();
+        let mut parent = index.checked_sub(1);
+        if record.value["uuid"].as_str().is_some_and(|uuid| indexes.contains_key(uuid)) {
+            continue;
+        }
+        if is_prompt(&record) {
+            let named = record.value["parentUuid"].as_str().and_then(|uuid| indexes.get(uuid).copied());
+            parent = named.filter(|named| *named < last_prompt).or(parent);
+            last_prompt = index;
+        }
+        indexes.extend(record.value["uuid"].as_str().map(|uuid| (uuid.to_owned(), index)));
+        parents.push(parent);
+        kept.push(record);
+    }
+    (kept, parents)
+}
+
+fn is_prompt(record: &Record) -> bool {
+    let content: &Value = &record.value["message"]["content"];
+    record.kind() == "user" && record.value["isMeta"] != true && content[0]["type"] != "tool_result"
+}
