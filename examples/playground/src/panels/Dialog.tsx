@@ -1,0 +1,18 @@
+import { type ReactNode, useLayoutEffect, useRef } from "react";
+
+/** A modal dialog that is open for as long as it is rendered. */
+export function Dialog(props: { title: string; onClose: () => void; children: ReactNode }): ReactNode {
+  const dialog = useRef<HTMLDialogElement>(null);
+  useLayoutEffect(() => dialog.current?.showModal(), []);
+  return (
+    <dialog ref={dialog} aria-label={props.title} onClose={props.onClose}>
+      <div className="heading">
+        <h2>{props.title}</h2>
+        <button type="button" onClick={() => dialog.current?.close()}>
+          Close
+        </button>
+      </div>
+      {props.children}
+    </dialog>
+  );
+}
