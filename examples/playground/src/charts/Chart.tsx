@@ -78,7 +78,9 @@ export function Chart({ label, height, series, lanes, numbered = false, call, on
       },
       axes: axes(lanes, numbered),
       series: [{}, ...series.map(style)],
-      hooks: { setCursor: [(plot) => hover((plot.cursor.left ?? -1) < 0 ? null : callAt(plot, plot.cursor.left ?? 0))] },
+      hooks: {
+        setCursor: [(plot) => hover((plot.cursor.left ?? -1) < 0 ? null : callAt(plot, plot.cursor.left ?? 0))],
+      },
     };
     const ys = series.map(({ values }) => [...values, centred ? null : (values.at(-1) ?? null)]);
     const plot = new uPlot(options, [xs, ...ys], element);

@@ -46,7 +46,11 @@ function marks(calls: ReplayCall[]): { lanes: string[]; series: Series[] } {
   };
 }
 
-export function Timeline({ run: { calls }, limit, ...picking }: { run: ReplayRun; limit: number } & Picking): ReactNode {
+export function Timeline({
+  run: { calls },
+  limit,
+  ...picking
+}: { run: ReplayRun; limit: number } & Picking): ReactNode {
   const [hovered, setHovered] = useState<number | null>(null);
   const { context, cache, events } = useMemo(() => {
     const ceiling: Series = { colour: "--text", values: calls.map(() => limit), shape: "dashed" };

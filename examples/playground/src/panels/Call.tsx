@@ -5,7 +5,12 @@ import { duration, exact, TIERS } from "../labels.ts";
 import { type Result, useExplanation } from "../replayer.ts";
 import { Comparison } from "./Comparison.tsx";
 
-export function Call({ result, run: { calls }, call, onPick }: { result: Result; run: ReplayRun } & Picking): ReactNode {
+export function Call({
+  result,
+  run: { calls },
+  call,
+  onPick,
+}: { result: Result; run: ReplayRun } & Picking): ReactNode {
   const { explanation, error, busy } = useExplanation(result, call);
   const picked = calls[call];
   if (!picked) return null;
@@ -33,7 +38,13 @@ export function Call({ result, run: { calls }, call, onPick }: { result: Result;
         <span className="muted">{facts.join(" · ")}</span>
         <nav aria-label="Calls">
           {moves.map(([text, name, to]) => (
-            <button key={name} type="button" aria-label={name} aria-disabled={!calls[to]} onClick={() => calls[to] && onPick(to)}>
+            <button
+              key={name}
+              type="button"
+              aria-label={name}
+              aria-disabled={!calls[to]}
+              onClick={() => calls[to] && onPick(to)}
+            >
               {text}
             </button>
           ))}
@@ -79,7 +90,9 @@ function Reasons({ reasons }: Pick<ReplayExplanation, "reasons">): ReactNode {
 function Missing({ missing }: Pick<ReplayCall, "missing">): ReactNode {
   return (
     <details className="missing">
-      <summary>The recorded reply used {exact(missing.length)} identifiers or lines that this request did not show</summary>
+      <summary>
+        The recorded reply used {exact(missing.length)} identifiers or lines that this request did not show
+      </summary>
       <ul>
         {missing.map(({ text, message }) => (
           <li key={text}>

@@ -56,7 +56,9 @@ export function SettingsPanel({ report, call, ...editing }: Editing & { report?:
 }
 
 /** A text field that takes effect when the typing stops. */
-function Field(props: Editing & { name: string; label: string; placeholder?: string | number; list?: string }): ReactNode {
+function Field(
+  props: Editing & { name: string; label: string; placeholder?: string | number; list?: string },
+): ReactNode {
   const { name, set } = props;
   const [draft, setDraft] = useState<string>();
   useEffect(() => {

@@ -1,0 +1,23 @@
+TESTS += test-playground
+LINTS += lint-playground
+
+PLAYGROUND := examples/playground
+
+.PHONY: playground playground-site bench-playground
+
+# The static site, in target/playground.
+playground-site: js
+	$(NPM_BIN)/vite build $(PLAYGROUND) --logLevel warn
+
+playground: playground-site
+	$(NPM_BIN)/vite preview $(PLAYGROUND)
+
+test-playground: playground-site chromium
+	$(NPM_BIN)/playwright test --config $(PLAYGROUND)
+
+lint-playground: js
+	$(NPM_BIN)/tsc --project $(PLAYGROUND)
+
+# TRANSCRIPT names a request body to measure in place of the synthetic one.
+bench-playground: playground-site chromium
+	node $(PLAYGROUND)/bench.ts $(TRANSCRIPT)
