@@ -71,7 +71,7 @@ function Reasons({ reasons }: Pick<ReplayExplanation, "reasons">): ReactNode {
             <Swatch colour={TIERS[tier].colour} /> {TIERS[tier].label}
           </span>
           <span>
-            <code className="badge">{acted ? `acted: ${code}` : code}</code>
+            <code>{acted ? `acted: ${code}` : code}</code>
           </span>
           <span>
             {explanation}
