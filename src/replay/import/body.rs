@@ -1,0 +1,67 @@
+//! A request body or a bare list of messages, in any of our formats.
+
+use serde_json::{Value, json};
+
+use super::records::Record;
+use super::{Entry, Recording, Source};
+use crate::error::{Error, ErrorCode, Result};
+use crate::formats::Format;
+use crate::json;
+use crate::plan::Millis;
+
+pub(super) fn is_message(record: &Record) -> bool {
+    let has = |field: &str| !record.value[field].is_null();
+    has("role") || has("parts") || matches!(record.kind(), "human" | "ai" | "system") && has("content") && !has("uuid")
+}
+
+pub(super) fn read_list(records: Vec<Record>) -> Recording {
+    let (lines, messages): (Vec<_>, Vec<_>) = records.into_iter().map(|record| (record.line, record.value)).unzip();
+    let mut request = json!({});
+    request["messages"] = Value::Array(messages);
+    let format = Format::detect(&request).unwrap_or(Format::OpenaiChat);
+    let mut entries = take_entries(&mut request["messages"]);
+    for (entry, line) in entries.iter_mut().zip(lines) {
+        entry.line = Some(line);
+    }
+    Recording::new(Source::Request, format, json!({}), entries)
+}
+
+/// A recorded body may name its `format`, list its `calls`, and use `messages` and `system` whatever its format is.
+pub(super) fn read(detected: Format, mut body: Value) -> Result<Recording> {
+    let format = json::typed(body["format"].take(), ErrorCode::InvalidTranscript).unwrap_or(detected);
+    let field = if body["messages"].is_array() { "messages" } else { format.shape().history };
+    if let Some(text) = body[field].as_str() {
+        body[field] = json!([format.dialect().user_message(text)]);
+    }
+    let mut entries = take_entries(&mut body[field]);
+    let mut calls = body["calls"].as_array().map(|calls| listed_calls(calls, entries.len())).transpose()?;
+    if let Some(system) = body["system"].as_str().map(Value::from) {
+        if format == Format::OpenaiResponses {
+            body["instructions"] = system;
+        } else if format == Format::OpenaiChat {
+            entries.insert(0, Entry { message: json!({"role": "system", "content": system}), line: None, at: None });
+            calls.iter_mut().flatten().for_each(|(upto, _)| *upto += 1);
+        }
+    }
+    Ok(Recording { calls, ..Recording::new(Source::Request, format, body, entries) })
+}
+
+fn take_entries(list: &mut Value) -> Vec<Entry> {
+    let messages = list.as_array_mut().map(std::mem::take).unwrap_or_default();
+    messages.into_iter().map(|message| Entry { message, line: None, at: None }).collect()
+}
+
+fn listed_calls(calls: &[Value], messages: usize) -> Result<Vec<(usize, Option<Millis>)>> {
+    let mut least = 1;
+    let read = |(index, call): (usize, &Value)| {
+        let upto = call["upto"].as_u64().filter(|upto| (least..=messages as u64).contains(upto));
+        let Some(upto) = upto.filter(|_| call["at"].is_null() || call["at"].is_number()) else {
+            let message = format!("expected `upto` from {least} to {messages}, and `at` in Unix milliseconds or null");
+            let remedy = "Correct the call, or leave `calls` out";
+            return Err(Error::new(ErrorCode::InvalidTranscript, format!("calls[{index}]"), message, remedy));
+        };
+        least = upto;
+        Ok((upto as usize, call["at"].as_f64().map(|at| at as Millis)))
+    };
+    calls.iter().enumerate().map(read).collect()
+}

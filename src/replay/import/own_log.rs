@@ -1,0 +1,42 @@
+//! A session's own log: the original messages of its current branch, without its edits.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Map, Value};
+
+use super::records::Record as Line;
+use super::{Entry, Recording, Source, count_note};
+use crate::error::{ErrorCode, Result};
+use crate::json;
+use crate::log::{Reading, Record, Stored};
+
+pub(super) fn recognises(line: &Line) -> bool {
+    line.value["v"].is_number() && line.value["seq"].is_number()
+}
+
+pub(super) fn read(lines: &[Line], pages: &BTreeMap<String, String>, notes: &mut Vec<String>) -> Result<Recording> {
+    let texts: Vec<_> = lines.iter().map(|line| json::write(&line.value)).collect();
+    let mut reading = Reading::of(texts.iter().map(String::as_str), 0)?;
+    let lacking = reading.restore_from(pages).len();
+    count_note(notes, "Long texts that count as empty, because their pages were not given with the log", lacking);
+
+    let (mut format, mut head, mut entries) = (None, Map::new(), Vec::new());
+    for ((_, stored), line) in reading.records.into_iter().zip(lines) {
+        match stored {
+            Stored::Message(stored) => {
+                let message = json::parse(&stored.json, ErrorCode::InvalidTranscript)?;
+                entries.push(Entry { message, line: Some(line.line), at: None });
+            }
+            Stored::Record(Record::Session { format: own }) => format = Some(own),
+            Stored::Record(Record::Head { fields }) => head.extend(fields),
+            Stored::Record(Record::Request { at, .. }) => {
+                if let Some(last) = entries.last_mut() {
+                    last.at.get_or_insert(at);
+                }
+            }
+            _ => {}
+        }
+    }
+    let format = format.ok_or_else(|| lines[0].invalid("the log lacks its opening record"))?;
+    Ok(Recording::new(Source::Ebbline, format, Value::Object(head), entries))
+}
