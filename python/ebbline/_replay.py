@@ -19,6 +19,7 @@ def replay(
     keep_results: int | None = None,
     summary_tokens: int | None = None,
     explain: int | None = None,
+    pages: Mapping[str, str] | None = None,
 ) -> Replay:
     """Plays a recorded conversation through presets and baselines, and estimates what each would cost.
 
@@ -33,6 +34,7 @@ def replay(
         "keep_results": keep_results,
         "summary_tokens": summary_tokens,
         "explain": explain,
+        "pages": pages or {},
     }
     report: Replay = _wire.call("replay", options, text)
     return report

@@ -1,5 +1,7 @@
 //! What a replay is asked, and what it reports. Costs are estimates, in uncached input tokens.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use crate::formats::Format;
@@ -26,6 +28,8 @@ pub struct ReplayOptions {
     pub summary_tokens: Option<u32>,
     /// Stop at this call, counted from 0, and explain it in full.
     pub explain: Option<usize>,
+    /// For a session's own log, its pages by key. They hold its long texts.
+    pub pages: BTreeMap<String, String>,
 }
 
 /// One of Ebbline's presets, or a baseline to compare them with.

@@ -14,11 +14,11 @@ pub(super) fn is_message(record: &Record) -> bool {
     has("role") || has("parts") || matches!(record.kind(), "human" | "ai" | "system") && has("content") && !has("uuid")
 }
 
-pub(super) fn read_list(records: Vec<Record>) -> Recording {
+pub(super) fn read_list(format: Option<Format>, records: Vec<Record>) -> Recording {
     let (lines, messages): (Vec<_>, Vec<_>) = records.into_iter().map(|record| (record.line, record.value)).unzip();
     let mut request = json!({});
     request["messages"] = Value::Array(messages);
-    let format = Format::detect(&request).unwrap_or(Format::OpenaiChat);
+    let format = format.or_else(|| Format::detect(&request)).unwrap_or(Format::OpenaiChat);
     let mut entries = take_entries(&mut request["messages"]);
     for (entry, line) in entries.iter_mut().zip(lines) {
         entry.line = Some(line);

@@ -70,12 +70,12 @@ impl Recording {
     }
 }
 
-/// `pages` are those of the session whose own log `text` may be.
-pub(super) fn read(text: &str, pages: &BTreeMap<String, String>) -> Result<Transcript> {
+/// `format` overrides what a request seems to be in. `pages` are those of the session whose own log `text` may be.
+pub(super) fn read(text: &str, format: Option<Format>, pages: &BTreeMap<String, String>) -> Result<Transcript> {
     let mut notes = Vec::new();
     let records = records::split(&json::repair_surrogates(text), &mut notes)?;
     let first_line = records.first().map_or(1, |record| record.line);
-    let Recording { source, format, head, entries, calls } = recognise(records, pages, &mut notes)?;
+    let Recording { source, format, head, entries, calls } = recognise(records, format, pages, &mut notes)?;
 
     limits::check_message_count(format.shape().history, entries.len())?;
     let parse = |(index, entry): (usize, &Entry)| {
@@ -98,7 +98,7 @@ pub(super) fn read(text: &str, pages: &BTreeMap<String, String>) -> Result<Trans
     Ok(Transcript { source, format, head, messages, calls: timed(&calls, &mut notes), notes })
 }
 
-fn recognise(mut records: Vec<Record>, pages: &BTreeMap<String, String>, notes: &mut Vec<String>) -> Result<Recording> {
+fn recognise(mut records: Vec<Record>, format: Option<Format>, pages: &BTreeMap<String, String>, notes: &mut Vec<String>) -> Result<Recording> {
     const REMEDY: &str = "Give a request body, a list of messages, or a log from Ebbline, Claude Code, Codex or pi";
     if let Some(record) = records.iter().find(|record| !record.value.is_object()) {
         return Err(invalid(record.line, "this is not a JSON object", REMEDY));
@@ -106,12 +106,12 @@ fn recognise(mut records: Vec<Record>, pages: &BTreeMap<String, String>, notes: 
     match &records[..] {
         [] => Err(invalid(1, "the file is empty", REMEDY)),
         [first, ..] if own_log::recognises(first) => own_log::read(&records, pages, notes),
-        [first, ..] if body::is_message(first) => Ok(body::read_list(records)),
+        [first, ..] if body::is_message(first) => Ok(body::read_list(format, records)),
         all if all.iter().any(claude_code::recognises) => claude_code::read(records, notes),
         all if all.iter().any(codex::recognises) => codex::read(records, notes),
         all if all.iter().any(pi::recognises) => pi::read(records, notes),
         [first, rest @ ..] => match (Format::detect(&first.value), rest) {
-            (Some(format), []) => body::read(format, records.swap_remove(0).value),
+            (Some(detected), []) => body::read(format.unwrap_or(detected), records.swap_remove(0).value),
             (Some(_), [second, ..]) => Err(invalid(second.line, "more follows the request", "Keep only the last request")),
             (None, _) => Err(invalid(first.line, "this is neither a request nor a log that holds messages", REMEDY)),
         },
