@@ -78,6 +78,10 @@ impl Head {
         })
     }
 
+    pub(crate) fn system_prompt(&self, format: Format) -> String {
+        first(&self.value, format.shape().system).map(prompt_text).unwrap_or_default()
+    }
+
     /// The change from `self` to `next` that costs the most cache, with its place.
     pub(crate) fn change(&self, format: Format, next: &Value) -> Option<(HeadChange, String)> {
         let shape = format.shape();

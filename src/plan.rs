@@ -214,6 +214,19 @@ impl Change {
         }
     }
 
+    /// What it touched, as the recall tool names it.
+    pub(crate) fn reference(&self) -> Option<String> {
+        match self {
+            Self::Replace { message, block, .. } | Self::Evict { message, block, .. } => {
+                Some(format!("m{message}.{block}"))
+            }
+            Self::Fold { start, end, .. } | Self::DropThinking { start, end } => {
+                Some(format!("m{start}-{}", end.saturating_sub(1)))
+            }
+            _ => self.message().map(|message| format!("m{message}")),
+        }
+    }
+
     /// How much of the history it depends on.
     pub(crate) fn reach(&self) -> usize {
         match self {

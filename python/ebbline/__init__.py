@@ -4,6 +4,7 @@ from . import types
 from ._async_session import AsyncSession
 from ._errors import EbblineError
 from ._planning import apply_plan, plan_compaction
+from ._replay import replay
 from ._session import Session
 from ._stores import FileStore, MemoryStore, Store
 
@@ -16,5 +17,6 @@ __all__ = [
     "Store",
     "apply_plan",
     "plan_compaction",
+    "replay",
     "types",
 ]

@@ -32,9 +32,9 @@ def parse(frame: str) -> tuple[Step, str]:
     return json.loads(line), payload
 
 
-def call(name: str, arguments: dict[str, Any]) -> Any:
+def call(name: str, arguments: dict[str, Any], payload: str = "") -> Any:
     """Calls one of the core's pure functions."""
-    step, _ = parse(_native.call(dumps({name: arguments}, "invalid_request", name)))
+    step, _ = parse(_native.call(f"{dumps({name: arguments}, 'invalid_request', name)}\n{payload}"))
     if error := step.get("error"):
         raise EbblineError(**error)
     reply: Any = step["reply"]

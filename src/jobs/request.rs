@@ -39,6 +39,8 @@ pub(crate) struct Order {
     pub size: u32,
     /// The raw size of what it is to condense.
     pub material: u32,
+    /// Its estimated input, and how much of that is cached.
+    pub input: (u64, u64),
     head: Value,
     /// The messages that it extends.
     prefix: View,
@@ -87,6 +89,7 @@ impl Order {
             },
             size: brief.size,
             material: material.min(u32::MAX.into()) as u32,
+            input: (cx.scaled(tokens::count(&instruction).into()), 0),
             head: patched(head, [format.dialect().limit_output(&cx.head.value, output_limit(cx, brief))]),
             prefix: View::new(format),
             breakpoints: Vec::new(),
@@ -128,6 +131,7 @@ impl Order {
             cached.is_some() && cx.profile.caching == Caching::Markers && dialect.can_mark(cx.profile.provider)
         });
         Some(Self {
+            input: (cx.estimate(raw), draft.cached_tokens(items)),
             head: patched(cx.head.value.clone(), [dialect.limit_output(&cx.head.value, output)]),
             prefix: View { items: view.items[..items].to_vec(), ..View::new(view.format) },
             breakpoints: ends.into_iter().map(|messages| Breakpoint { messages, long: false }).collect(),

@@ -5,7 +5,7 @@ mod record;
 mod replay;
 mod state;
 
-pub(crate) use pages::{extract_pages, restore_pages};
+pub(crate) use pages::extract_pages;
 pub(crate) use record::{Kin, Lease, Record, Stored, StoredMessage, Verdict, damaged};
 pub(crate) use replay::Reading;
 pub(crate) use state::{Batch, State};

@@ -1,6 +1,9 @@
 //! A message's long strings are kept as pages named by their content, so each is stored once, whatever refers to it.
 
-use super::StoredMessage;
+use std::collections::BTreeMap;
+
+use super::{Reading, StoredMessage};
+use crate::error::{Error, ErrorCode, Result};
 use crate::json;
 use crate::plan::Page;
 
@@ -41,8 +44,30 @@ pub(crate) fn extract_pages<'a>(message: &'a StoredMessage<'_>, pages: &mut Vec<
     stored
 }
 
-/// Puts the text of the page `key` back into a message. `None` if that is not the text which the key names.
-pub(crate) fn restore_pages(json: &str, key: &str, text: String) -> Option<String> {
-    let page = Page::new(text);
-    (page.key == key).then(|| json.replace(&stand_in(key), &json::write(&page.text)))
+impl StoredMessage<'_> {
+    /// Puts the page `key` back, given what the store holds under that key.
+    pub(crate) fn restore(&mut self, key: &str, text: Option<String>) -> Result<()> {
+        let cause = match text.map(Page::new) {
+            Some(page) if page.key == key => {
+                self.json = self.json.replace(&stand_in(key), &json::write(&page.text)).into();
+                return Ok(());
+            }
+            Some(_) => "it has been changed",
+            None => "it is missing",
+        };
+        Err(Error::new(ErrorCode::LogDamaged, format!("page {key}"), cause, "Restore the page from a backup"))
+    }
+
+    /// Puts back every page that it can, and returns an error for each of the others.
+    pub(crate) fn restore_from(&mut self, pages: &BTreeMap<String, String>) -> Vec<Error> {
+        let keys = std::mem::take(&mut self.pages);
+        keys.iter().filter_map(|key| self.restore(key, pages.get(key).cloned()).err()).collect()
+    }
+}
+
+impl Reading<'_> {
+    /// [`StoredMessage::restore_from`] for every message.
+    pub(crate) fn restore_from(&mut self, pages: &BTreeMap<String, String>) -> Vec<Error> {
+        self.messages().flat_map(|message| message.restore_from(pages)).collect()
+    }
 }

@@ -13,6 +13,7 @@ pub(crate) mod working_set;
 pub(crate) use context::{Context, Manual, WayBack};
 pub(crate) use draft::{Draft, Figures};
 pub(crate) use price::prices;
+pub(crate) use reasons::{explanation, reason};
 
 use crate::cache::breakpoints::{self, Marks};
 use crate::error::Result;

@@ -32,13 +32,17 @@ pub(super) fn for_every_tier(draft: &Draft<'_>) -> Vec<Reason> {
         };
         let size = [("tokens", draft.tokens().into()), ("limit", draft.cx.budget.limit.into())];
         let figures = noted.filter(|(noted, _)| *noted == code).map_or(&size[..], |(_, figures)| figures);
-        let figures = figures.iter().map(|(name, figure)| ((*name).to_owned(), *figure as i64)).collect();
-        Reason { tier, acted, code, figures, explanation: explanation(code).to_owned() }
+        self::reason(tier, acted, code, figures)
     };
     all.into_iter().map(reason).collect()
 }
 
-fn explanation(code: ReasonCode) -> &'static str {
+pub(crate) fn reason(tier: Tier, acted: bool, code: ReasonCode, figures: &[(&str, u64)]) -> Reason {
+    let figures = figures.iter().map(|(name, figure)| ((*name).to_owned(), *figure as i64)).collect();
+    Reason { tier, acted, code, figures, explanation: explanation(code).to_owned() }
+}
+
+pub(crate) fn explanation(code: ReasonCode) -> &'static str {
     match code {
         ReasonCode::TooLarge => "A new result was over the size cap.",
         ReasonCode::CacheCold => "The cache was cold, so the edit rewrote nothing.",

@@ -8,8 +8,8 @@ mod report;
 mod run;
 
 pub use report::{
-    Replay, ReplayBlock, ReplayCall, ReplayExplanation, ReplayNeed, ReplayOptions, ReplayPause, ReplayPolicy, ReplayRow,
-    ReplayRun, ReplaySource,
+    Replay, ReplayBlock, ReplayCall, ReplayExplanation, ReplayNeed, ReplayOptions, ReplayPause, ReplayPolicy,
+    ReplayRow, ReplayRun, ReplaySource,
 };
 
 use crate::error::{Error, ErrorCode, Result};

@@ -49,8 +49,9 @@ impl<'a> Needs<'a> {
             (!originals.any(shows) && !generated.iter().copied().any(shows)).then_some((*term, last))
         };
         let reply = later.take_while(|message| message.role == Role::Assistant);
-        let mut missing: Vec<_> =
-            reply.flat_map(|message| spell(message, message.terms().used.iter().filter_map(last_source).collect())).collect();
+        let mut missing: Vec<_> = reply
+            .flat_map(|message| spell(message, message.terms().used.iter().filter_map(last_source).collect()))
+            .collect();
         missing.truncate(MOST_LISTED);
         missing
     }
@@ -65,7 +66,8 @@ fn terms_of(text: &str) -> Vec<Term> {
 /// Terms are hashes, so their text is found again among the message's words and lines.
 fn spell(message: &Message, mut wanted: FxHashMap<Term, usize>) -> Vec<ReplayNeed> {
     let texts = || message.blocks.iter().map(|block| block.text.as_str());
-    let words = texts().flat_map(|text| text.split(|letter: char| !letter.is_ascii_alphanumeric() && !"_.-".contains(letter)));
+    let words =
+        texts().flat_map(|text| text.split(|letter: char| !letter.is_ascii_alphanumeric() && !"_.-".contains(letter)));
     let mut needs = Vec::new();
     for text in words.chain(texts().flat_map(str::lines)) {
         if wanted.is_empty() || needs.len() == MOST_LISTED {

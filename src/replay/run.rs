@@ -105,15 +105,18 @@ impl<'a> Player<'a> {
 
     fn call(&mut self, Call { upto, elapsed: now }: Call) -> Result<ReplayCall> {
         for message in &self.stage.transcript.messages[self.view().len..upto] {
-            let stored = StoredMessage { fingerprint: message.fingerprint, redacted: None, json: "".into(), pages: Vec::new() };
+            let stored =
+                StoredMessage { fingerprint: message.fingerprint, redacted: None, json: "".into(), pages: Vec::new() };
             self.state.push(0, &stored, Some(Arc::clone(message)));
         }
         let (cache, items) = (&self.state.cache, self.view().items.len());
         let had_cache = cache.last_request.is_some() && cache.is_working(&self.profile);
-        let cold = had_cache && cache.readable(&self.profile, now, items) < cache.entries.last().map(|last| last.messages);
+        let cold =
+            had_cache && cache.readable(&self.profile, now, items) < cache.entries.last().map(|last| last.messages);
 
         let mut spend = Spend::default();
-        let (plan, marks, raw_tokens, freed) = if self.is_preset { self.plan(now, &mut spend)? } else { self.baseline(now, &mut spend)? };
+        let (plan, marks, raw_tokens, freed) =
+            if self.is_preset { self.plan(now, &mut spend)? } else { self.baseline(now, &mut spend)? };
         if !plan.edits.is_empty() {
             self.state.apply(0, &Record::Edits { edits: plan.edits.clone(), reasons: Default::default(), freed })?;
             self.edits.extend(plan.edits.iter().cloned());
@@ -121,7 +124,10 @@ impl<'a> Player<'a> {
         let (cache_write, input_cost) = self.bill(now, &plan, &marks)?;
         self.state.apply(0, &Record::Request { at: now, tokens: raw_tokens, marks })?;
         // The provider is taken to report just what was estimated.
-        self.state.cache.calibration.learn(raw_tokens, (f64::from(raw_tokens) * self.profile.token_rate).round() as u32);
+        self.state
+            .cache
+            .calibration
+            .learn(raw_tokens, (f64::from(raw_tokens) * self.profile.token_rate).round() as u32);
         // The plan has looked for background work on this same view, so mostly there is no need to look again.
         let mut is_due = !plan.jobs.is_empty();
         while is_due {
@@ -199,7 +205,8 @@ impl<'a> Player<'a> {
         let text = self.stand_in(order.size, order.material, order.input, spend);
         let writing = if order.job.blocking { 0 } else { Millis::from(tokens::count(&text)) * MS_PER_TOKEN };
         let at = now.saturating_add(writing);
-        self.state.apply(0, &Record::JobResult(JobResult { id: order.job.id.clone(), text, failure: None, at, opaque: None }))
+        self.state
+            .apply(0, &Record::JobResult(JobResult { id: order.job.id.clone(), text, failure: None, at, opaque: None }))
     }
 
     /// Bills a model call with `input` tokens, of which `cached` are read, and returns filler of its answer's size.

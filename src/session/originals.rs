@@ -19,12 +19,7 @@ impl Core {
 
     pub(super) async fn restore_pages(&self, owners: &[String], message: &mut StoredMessage<'_>) -> Result<()> {
         for key in std::mem::take(&mut message.pages) {
-            let page = self.page(owners, &key).await?;
-            let cause = if page.is_some() { "has been changed" } else { "is missing" };
-            let restored = page.and_then(|text| log::restore_pages(&message.json, &key, text));
-            let remedy = "Restore the page from a backup";
-            let damaged = || Error::new(ErrorCode::LogDamaged, format!("page {key}"), format!("it {cause}"), remedy);
-            message.json = restored.ok_or_else(damaged)?.into();
+            message.restore(&key, self.page(owners, &key).await?)?;
         }
         Ok(())
     }

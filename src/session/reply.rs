@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::event::EventDetail;
 use crate::formats::Format;
 use crate::patch::Patch;
-use crate::plan::{Change, Millis, Plan};
+use crate::plan::{Millis, Plan};
 use crate::planner::{Context, Decision};
 use crate::tiers::cache_edits;
 use crate::view::render::{patched, unmark};
@@ -52,7 +52,7 @@ impl Core {
                     .edits
                     .iter()
                     .filter(|edit| edit.tier == tier)
-                    .filter_map(|edit| reference(&edit.change))
+                    .filter_map(|edit| edit.change.reference())
                     .collect(),
                 tokens_before: plan.tokens_before,
                 tokens_after: plan.tokens_after,
@@ -73,16 +73,6 @@ fn push_segment(segments: &mut Vec<Segment>, item: &Item, held: Option<usize>, o
         _ if !patches.is_empty() => segments.push(Segment::Patched { index, patches }),
         Some(Segment::Run { end, .. }) if *end == index => *end += 1,
         _ => segments.push(Segment::Run { start: index, end: index + 1 }),
-    }
-}
-
-fn reference(change: &Change) -> Option<String> {
-    match change {
-        Change::Replace { message, block, .. } | Change::Evict { message, block, .. } => {
-            Some(format!("m{message}.{block}"))
-        }
-        Change::Fold { start, end, .. } | Change::DropThinking { start, end } => Some(format!("m{start}-{}", end - 1)),
-        _ => change.message().map(|message| format!("m{message}")),
     }
 }
 

@@ -1,12 +1,15 @@
 //! The pure functions, by name.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Step, read, split};
 use crate::error::{ErrorCode, Result};
+use crate::inspect::{Question, inspect};
 use crate::session::{Next, Reply};
-use crate::{CacheState, Format, History, Millis, Plan, apply_plan, json, plan_compaction};
+use crate::{CacheState, Format, History, Millis, Plan, ReplayOptions, apply_plan, json, plan_compaction, replay};
 
 /// What a driver needs to know of a format.
 #[derive(Debug, Serialize)]
@@ -26,11 +29,15 @@ enum Call {
     Layout { format: Format },
     PlanCompaction { history: Value, cache_state: Option<CacheState>, now: Millis },
     ApplyPlan { history: Value, plan: Box<Plan> },
+    // The payload is the transcript.
+    Replay(Box<ReplayOptions>),
+    // The payload is the log.
+    Inspect { question: Question, pages: BTreeMap<String, String> },
 }
 
 /// Calls the function that a frame names. The answer is a [`Step`] with a `value` reply, or an error.
 pub fn call(frame: &str) -> String {
-    let (line, _payload) = split(frame);
+    let (line, payload) = split(frame);
     let value = read(line, ErrorCode::InvalidOption).and_then(|call| match call {
         Call::Layout { format } => {
             let shape = format.shape();
@@ -40,6 +47,8 @@ pub fn call(frame: &str) -> String {
             Ok(to_value(&plan_compaction(&read_history(history)?, cache_state.as_ref(), now)?))
         }
         Call::ApplyPlan { history, plan } => apply_plan(&read_history(history)?, &plan),
+        Call::Replay(options) => Ok(to_value(&replay(payload, &options)?)),
+        Call::Inspect { question, pages } => inspect(payload, question, &pages),
     });
     Step::of(Next::Done(value.map(|value| Reply::Value { value }))).frame()
 }

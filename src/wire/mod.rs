@@ -122,5 +122,6 @@ pub fn schema() -> serde_json::Value {
     generator.subschema_for::<crate::SessionOptions>();
     generator.subschema_for::<(Command, Outcome, Step, Layout)>();
     generator.subschema_for::<(crate::History, crate::CacheState, crate::Plan)>();
+    generator.subschema_for::<(crate::ReplayOptions, crate::Replay)>();
     serde_json::json!({"$defs": generator.definitions()})
 }

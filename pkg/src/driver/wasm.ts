@@ -59,8 +59,8 @@ export function readFrame(frame: string): [Step, string] {
 }
 
 /** Calls one of the core's pure functions. */
-export function callCore<T>(name: string, input: object): T {
-  const frame = serialise({ [name]: input }, name);
+export function callCore<T>(name: string, input: object, payload = ""): T {
+  const frame = `${serialise({ [name]: input }, name)}\n${payload}`;
   const [{ reply, error }] = readFrame(Instance.current().enter((exports) => exports.call(frame)));
   if (error) throw fromCore(error);
   return (reply as { value: unknown }).value as T;

@@ -9,7 +9,7 @@ from typing import get_args
 
 from .._errors import EbblineError
 from .._replay import replay
-from ..types import Replay, ReplayPolicy, ReplayRun
+from ..types import Replay, ReplayPolicy, ReplayRun, Settings
 from .terminal import complain, progress, show, show_json, show_table
 
 _POLICIES: tuple[ReplayPolicy, ...] = get_args(ReplayPolicy)
@@ -54,13 +54,14 @@ def run(arguments: argparse.Namespace) -> bool:
 def _replay_file(name: str, arguments: argparse.Namespace) -> Replay:
     # A log that is still being written may end in half a character.
     text = (sys.stdin.buffer.read() if name == "-" else Path(name).read_bytes()).decode(errors="replace")
+    # A session's own log keeps its long texts in a folder beside it.
+    beside = Path(name).with_name("pages").glob("*.txt") if Path(name).name == "log.jsonl" else ()
+    pages = {page.name: page.read_bytes().decode(errors="replace") for page in beside}
+    settings: Settings = {"window": arguments.window, "reserve": arguments.reserve}
     reports = []
     for number, policy in enumerate(_POLICIES, 1):
         with progress(f"[{number}/{len(_POLICIES)}] {policy}: {Path(name).name}"):
-            window, reserve = arguments.window, arguments.reserve
-            reports.append(
-                replay(text, model=arguments.model, settings={"window": window, "reserve": reserve}, policies=[policy])
-            )
+            reports.append(replay(text, model=arguments.model, settings=settings, policies=[policy], pages=pages))
     return {**reports[0], "runs": [run for report in reports for run in report["runs"]]}
 
 

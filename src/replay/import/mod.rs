@@ -98,7 +98,12 @@ pub(super) fn read(text: &str, format: Option<Format>, pages: &BTreeMap<String, 
     Ok(Transcript { source, format, head, messages, calls: timed(&calls, &mut notes), notes })
 }
 
-fn recognise(mut records: Vec<Record>, format: Option<Format>, pages: &BTreeMap<String, String>, notes: &mut Vec<String>) -> Result<Recording> {
+fn recognise(
+    mut records: Vec<Record>,
+    format: Option<Format>,
+    pages: &BTreeMap<String, String>,
+    notes: &mut Vec<String>,
+) -> Result<Recording> {
     const REMEDY: &str = "Give a request body, a list of messages, or a log from Ebbline, Claude Code, Codex or pi";
     if let Some(record) = records.iter().find(|record| !record.value.is_object()) {
         return Err(invalid(record.line, "this is not a JSON object", REMEDY));
@@ -112,7 +117,9 @@ fn recognise(mut records: Vec<Record>, format: Option<Format>, pages: &BTreeMap<
         all if all.iter().any(pi::recognises) => pi::read(records, notes),
         [first, rest @ ..] => match (Format::detect(&first.value), rest) {
             (Some(detected), []) => body::read(format.unwrap_or(detected), records.swap_remove(0).value),
-            (Some(_), [second, ..]) => Err(invalid(second.line, "more follows the request", "Keep only the last request")),
+            (Some(_), [second, ..]) => {
+                Err(invalid(second.line, "more follows the request", "Keep only the last request"))
+            }
             (None, _) => Err(invalid(first.line, "this is neither a request nor a log that holds messages", REMEDY)),
         },
     }
