@@ -981,6 +981,140 @@ export interface Reason {
 /** The reasons for which a tier acts or does not. */
 export type ReasonCode = "too_large" | "cache_cold" | "pays_back" | "over_window" | "over_body_limit" | "threshold" | "requested" | "will_retrigger" | "disabled" | "nothing_to_do" | "below_threshold" | "not_worth_it" | "other_tier_chosen" | "no_way_back" | "no_model" | "job_pending" | "not_ready" | "job_failed" | "breaker_open" | "held";
 
+/** A transcript, played through each policy. */
+export interface Replay {
+  /** What the transcript was read as. */
+  source: ReplaySource;
+  /** The format of its requests. */
+  format: Format;
+  /** The model that was assumed. */
+  model: string;
+  /** The length of its history. */
+  messages: number;
+  /** What was left out of it, or assumed. */
+  notes: string[];
+  /** The context window. */
+  window: number;
+  /** The most input that may be sent: the window less the reserve. */
+  limit: number;
+  /** The most tokens in a stand-in summary. No model is called. */
+  summary_tokens: number;
+  /** One run for each policy. */
+  runs: ReplayRun[];
+}
+
+/** A text, a thought, a tool call or a result. */
+export interface ReplayBlock {
+  /** Its message in the history; null if it stands for none. */
+  message?: number | null;
+  /** The field of `Sizes` under which it counts. */
+  kind: string;
+  /** The tool, for a call or a result. */
+  tool?: string | null;
+  /** Its estimated size. */
+  tokens: number;
+  /** What the model reads. */
+  text: string;
+}
+
+/** One call of the agent's model. */
+export interface ReplayCall {
+  /** The length of the history. */
+  messages: number;
+  /** The time since the first call, in milliseconds. */
+  elapsed: number;
+  /** The estimated input. */
+  tokens: number;
+  /** What it is made of. */
+  sizes: Sizes;
+  /** Tokens read from the cache. */
+  cache_read: number;
+  /** Tokens written to the cache. */
+  cache_write: number;
+  /** Whether the cache had expired since the call before. */
+  cold: boolean;
+  /** The estimated cost of the input and of the summaries, in uncached input tokens. */
+  cost: number;
+  /** How many stand-in summaries were written for this call or after it. */
+  summaries: number;
+  /** The reason of each tier that edited the request. */
+  edits: Reason[];
+  /** What the recorded reply's tool calls took from the history, and this request did not show. */
+  missing: ReplayNeed[];
+}
+
+/** One call in full. */
+export interface ReplayExplanation {
+  /** For every tier, why it acted or did not. */
+  reasons: Reason[];
+  /** The whole history beside the request that was sent. */
+  rows: ReplayRow[];
+}
+
+/** An identifier or a line that an action needed. */
+export interface ReplayNeed {
+  /** The identifier or line. */
+  text: string;
+  /** The latest message that holds it. */
+  message: number;
+}
+
+/** How to replay a transcript. */
+export interface ReplayOptions {
+  /** The model whose window, prices and cache apply. Default: the transcript's. */
+  model?: string | null;
+  /** A session's settings. Each policy brings its own preset. */
+  settings?: Settings;
+  /** What to replay. Default: every preset and every baseline. */
+  policies?: ReplayPolicy[] | null;
+  /** Idle time to add to the recorded times. */
+  pauses?: ReplayPause[];
+  /** How many results the `clear_results` baseline keeps. Default: 3. */
+  keep_results?: number | null;
+  /** The most tokens in a stand-in summary. Default: 2,000. */
+  summary_tokens?: number | null;
+  /** Stop at this call, counted from 0, and explain it in full. */
+  explain?: number | null;
+  /** For a session's own log, its pages by key. They hold its long texts. */
+  pages?: Record<string, string>;
+}
+
+/** Idle time ahead of a call. */
+export interface ReplayPause {
+  /** The call, counted from 0. */
+  call: number;
+  /** How long. */
+  minutes: number;
+}
+
+/** One of Ebbline's presets, or a baseline to compare them with. */
+export type ReplayPolicy = "balanced" | "frugal" | "classic" | "never_compact" | "sliding_window" | "clear_results" | "summarise";
+
+/** A stretch of the history, and what was sent for it. */
+export interface ReplayRow {
+  /** The original blocks. */
+  before: ReplayBlock[];
+  /** The tier that changed them; null if they were sent as they are. */
+  tier?: Tier | null;
+  /** What that tier put in their place. */
+  after: ReplayBlock[];
+}
+
+/** A transcript, played through one policy. */
+export interface ReplayRun {
+  /** The policy. */
+  policy: ReplayPolicy;
+  /** The estimated cost of all calls, in uncached input tokens. */
+  cost: number;
+  /** Each call of the model. */
+  calls: ReplayCall[];
+  /** The call that `explain` named. */
+  explained?: ReplayExplanation | null;
+}
+
+/** The kind of file that a transcript came from. */
+export type ReplaySource = "request" | "ebbline" | "claude_code" | "codex" | "pi";
+
 /** There is nothing to return. */
 export interface DoneReply {
   kind: "done";

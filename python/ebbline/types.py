@@ -64,6 +64,17 @@ __all__ = [
     "ProviderSettings",
     "Reason",
     "ReasonCode",
+    "Replay",
+    "ReplayBlock",
+    "ReplayCall",
+    "ReplayExplanation",
+    "ReplayNeed",
+    "ReplayOptions",
+    "ReplayPause",
+    "ReplayPolicy",
+    "ReplayRow",
+    "ReplayRun",
+    "ReplaySource",
     "Settings",
     "Sizes",
     "SnipSettings",
@@ -704,6 +715,151 @@ class Reason(TypedDict):
 
 ReasonCode: TypeAlias = Literal["too_large", "cache_cold", "pays_back", "over_window", "over_body_limit", "threshold", "requested", "will_retrigger", "disabled", "nothing_to_do", "below_threshold", "not_worth_it", "other_tier_chosen", "no_way_back", "no_model", "job_pending", "not_ready", "job_failed", "breaker_open", "held"]
 """The reasons for which a tier acts or does not."""
+
+
+class Replay(TypedDict):
+    """A transcript, played through each policy."""
+    source: ReplaySource
+    """What the transcript was read as."""
+    format: Format
+    """The format of its requests."""
+    model: str
+    """The model that was assumed."""
+    messages: int
+    """The length of its history."""
+    notes: list[str]
+    """What was left out of it, or assumed."""
+    window: int
+    """The context window."""
+    limit: int
+    """The most input that may be sent: the window less the reserve."""
+    summary_tokens: int
+    """The most tokens in a stand-in summary. No model is called."""
+    runs: list[ReplayRun]
+    """One run for each policy."""
+
+
+class _ReplayBlock(TypedDict):
+    kind: str
+    """The field of `Sizes` under which it counts."""
+    tokens: int
+    """Its estimated size."""
+    text: str
+    """What the model reads."""
+
+
+class ReplayBlock(_ReplayBlock, total=False):
+    """A text, a thought, a tool call or a result."""
+    message: int | None
+    """Its message in the history; null if it stands for none."""
+    tool: str | None
+    """The tool, for a call or a result."""
+
+
+class ReplayCall(TypedDict):
+    """One call of the agent's model."""
+    messages: int
+    """The length of the history."""
+    elapsed: int
+    """The time since the first call, in milliseconds."""
+    tokens: int
+    """The estimated input."""
+    sizes: Sizes
+    """What it is made of."""
+    cache_read: int
+    """Tokens read from the cache."""
+    cache_write: int
+    """Tokens written to the cache."""
+    cold: bool
+    """Whether the cache had expired since the call before."""
+    cost: int
+    """The estimated cost of the input and of the summaries, in uncached input tokens."""
+    summaries: int
+    """How many stand-in summaries were written for this call or after it."""
+    edits: list[Reason]
+    """The reason of each tier that edited the request."""
+    missing: list[ReplayNeed]
+    """What the recorded reply's tool calls took from the history, and this request did not show."""
+
+
+class ReplayExplanation(TypedDict):
+    """One call in full."""
+    reasons: list[Reason]
+    """For every tier, why it acted or did not."""
+    rows: list[ReplayRow]
+    """The whole history beside the request that was sent."""
+
+
+class ReplayNeed(TypedDict):
+    """An identifier or a line that an action needed."""
+    text: str
+    """The identifier or line."""
+    message: int
+    """The latest message that holds it."""
+
+
+class ReplayOptions(TypedDict, total=False):
+    """How to replay a transcript."""
+    model: str | None
+    """The model whose window, prices and cache apply. Default: the transcript's."""
+    settings: Settings
+    """A session's settings. Each policy brings its own preset."""
+    policies: list[ReplayPolicy] | None
+    """What to replay. Default: every preset and every baseline."""
+    pauses: list[ReplayPause]
+    """Idle time to add to the recorded times."""
+    keep_results: int | None
+    """How many results the `clear_results` baseline keeps. Default: 3."""
+    summary_tokens: int | None
+    """The most tokens in a stand-in summary. Default: 2,000."""
+    explain: int | None
+    """Stop at this call, counted from 0, and explain it in full."""
+    pages: dict[str, str]
+    """For a session's own log, its pages by key. They hold its long texts."""
+
+
+class ReplayPause(TypedDict):
+    """Idle time ahead of a call."""
+    call: int
+    """The call, counted from 0."""
+    minutes: int
+    """How long."""
+
+
+ReplayPolicy: TypeAlias = Literal["balanced", "frugal", "classic", "never_compact", "sliding_window", "clear_results", "summarise"]
+"""One of Ebbline's presets, or a baseline to compare them with."""
+
+
+class _ReplayRow(TypedDict):
+    before: list[ReplayBlock]
+    """The original blocks."""
+    after: list[ReplayBlock]
+    """What that tier put in their place."""
+
+
+class ReplayRow(_ReplayRow, total=False):
+    """A stretch of the history, and what was sent for it."""
+    tier: Tier | None
+    """The tier that changed them; null if they were sent as they are."""
+
+
+class _ReplayRun(TypedDict):
+    policy: ReplayPolicy
+    """The policy."""
+    cost: int
+    """The estimated cost of all calls, in uncached input tokens."""
+    calls: list[ReplayCall]
+    """Each call of the model."""
+
+
+class ReplayRun(_ReplayRun, total=False):
+    """A transcript, played through one policy."""
+    explained: ReplayExplanation | None
+    """The call that `explain` named."""
+
+
+ReplaySource: TypeAlias = Literal["request", "ebbline", "claude_code", "codex", "pi"]
+"""The kind of file that a transcript came from."""
 
 
 class Settings(TypedDict, total=False):
