@@ -1,0 +1,12 @@
+//! The core, through its public API. These are one program, so that they are linked once.
+
+mod classic;
+mod errors;
+mod formats;
+mod log;
+mod measuring;
+mod paging;
+mod properties;
+mod summaries;
+mod support;
+mod valid_requests;
