@@ -63,7 +63,7 @@ impl Setup {
         (self.window / 8).min(16_000)
     }
 
-    fn session_options(&self) -> Value {
+    pub fn session_options(&self) -> Value {
         merged(json!({"id": "test", "settings": {"format": self.format, "window": self.window}}), &self.options)
     }
 
