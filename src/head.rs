@@ -7,7 +7,7 @@ use crate::fingerprint::{Marker, fingerprint};
 use crate::formats::Format;
 use crate::json::{self, elements, first, string};
 use crate::message::readable;
-use crate::patch::{Key, Patch, Path, child, describe};
+use crate::patch::{Patch, Path, child, describe, from_pointer};
 use crate::{recall, tokens};
 
 /// Providers explain tool use to the model in a prompt of their own.
@@ -95,8 +95,9 @@ impl Head {
         pointers.find_map(|(kind, pointer)| {
             let [old, new] = [&self.value, next].map(|head| head.pointer(pointer).unwrap_or(&Value::Null));
             let hash = |value| fingerprint(value).map(|(hash, _)| hash).ok();
-            let start: Path = pointer.split('/').skip(1).map(|field| Key::from(field.to_owned())).collect();
-            (old != new && hash(old) != hash(new)).then(|| (kind, describe(&first_difference(old, new, start))))
+
+            (old != new && hash(old) != hash(new))
+                .then(|| (kind, describe(&first_difference(old, new, from_pointer(pointer)))))
         })
     }
 }

@@ -134,6 +134,11 @@ pub(crate) fn lookup<'a>(value: &'a Value, path: &[Key]) -> &'a Value {
     })
 }
 
+/// The path of a JSON pointer that goes through objects alone.
+pub(crate) fn from_pointer(pointer: &str) -> Path {
+    pointer.split('/').skip(1).map(|field| Key::from(field.to_owned())).collect()
+}
+
 /// `path` with one more step.
 pub(crate) fn child(path: &[Key], key: impl Into<Key>) -> Path {
     path.iter().cloned().chain([key.into()]).collect()

@@ -43,6 +43,17 @@ impl Dialect for AiSdk {
                 "/providerOptions/openai/reasoningEffort",
                 "/providerOptions/openai/promptCacheKey",
             ],
+            terms: &[
+                "/providerOptions/anthropic/inferenceGeo",
+                "/providerOptions/anthropic/metadata",
+                "/providerOptions/openai/store",
+                "/providerOptions/openai/safetyIdentifier",
+                "/providerOptions/openai/user",
+                "/providerOptions/openai/serviceTier",
+                "/providerOptions/google/safetySettings",
+                "/providerOptions/google/labels",
+                "/providerOptions/gateway",
+            ],
             server_held: &["/providerOptions/openai/previousResponseId", "/providerOptions/openai/conversation"],
             // A user's message cannot hold results, and tool messages may follow one another.
             result_list: None,

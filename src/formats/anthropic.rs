@@ -35,11 +35,18 @@ impl Dialect for Anthropic {
                 "betas",
                 "context_management",
                 "thread",
+                "container",
+                "inference_geo",
+                "metadata",
+                "service_tier",
+                "workspace_id",
+                "user_profile_id",
             ],
             system: &["/system"],
             tools: &["/tools"],
             output_limit: &["/max_tokens"],
             cache_options: &["/tool_choice", "/thinking", "/speed", "/output_config/effort"],
+            terms: &["/inference_geo", "/metadata", "/service_tier", "/workspace_id", "/user_profile_id"],
             server_held: &["/thread"],
             result_list: Some("content"),
             results_follow_calls: true,
@@ -124,7 +131,11 @@ impl Dialect for Anthropic {
     }
 
     fn allows_text(&self, head: &Value) -> bool {
-        !matches!(string(&head["tool_choice"]["type"]), "any" | "tool") && head["output_config"]["format"].is_null()
+        // A job cannot repeat `mcp_servers`, whose tokens must stay out of the log, and so cannot name their tools.
+        let needs_servers = elements(&head["tools"]).iter().any(|tool| tool["type"] == "mcp_toolset");
+        !needs_servers
+            && !matches!(string(&head["tool_choice"]["type"]), "any" | "tool")
+            && head["output_config"]["format"].is_null()
     }
 
     fn limit_output(&self, _like: &Value, tokens: u32) -> Patch {
@@ -180,7 +191,8 @@ pub(super) fn part(part: &Value, path: Path) -> Result<Block> {
         "tool_result" => {
             let id = required(part, &path, "tool_use_id")?;
             let parts = content(&part["content"], child(&path, "content"), self::part)?;
-            let (pending, failed) = (part["status"] == "running", part["is_error"] == true);
+            let (pending, failed) =
+                (part["status"] == "running", part["is_error"] == true || part["status"] == "failed");
             Block { pending, failed, ..Block::result(path, id, parts) }
         }
         "image" => Block::media(path, Media::image(string(&source["data"]))),

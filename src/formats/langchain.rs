@@ -36,6 +36,7 @@ impl Dialect for Langchain {
             tools: &["/tools"],
             output_limit: &["/max_tokens"],
             cache_options: &["/tool_choice", "/thinking"],
+            terms: &[],
             server_held: &[],
             result_list: None,
             results_follow_calls: true,

@@ -86,6 +86,8 @@ pub(crate) struct Shape {
     pub output_limit: &'static [&'static str],
     /// Options whose change loses the cached messages.
     pub cache_options: &'static [&'static str],
+    /// Where, for whom and on what terms a request may run. Every job's request repeats them.
+    pub terms: &'static [&'static str],
     /// Any of these means that the server holds the history.
     pub server_held: &'static [&'static str],
     /// The list in which one message holds all the results of a batch; `None` if each result is a message.

@@ -7,7 +7,7 @@ use super::{Answer, Dialect, Shape};
 use crate::error::Result;
 use crate::json::{elements, first, string};
 use crate::message::{Block, Kind, Role};
-use crate::patch::{Key, Patch, Path, child, path};
+use crate::patch::{Patch, Path, child, path};
 use crate::profile::Provider;
 use crate::tokens::Media;
 
@@ -31,6 +31,11 @@ impl Dialect for OpenaiChat {
                 "prompt_cache_key",
                 "prompt_cache_options",
                 "prompt_cache_retention",
+                "function_call",
+                "store",
+                "safety_identifier",
+                "user",
+                "service_tier",
             ],
             system: &[],
             tools: &["/tools", "/functions"],
@@ -42,6 +47,7 @@ impl Dialect for OpenaiChat {
                 "/verbosity",
                 "/prompt_cache_key",
             ],
+            terms: &["/store", "/safety_identifier", "/user", "/service_tier"],
             server_held: &[],
             result_list: None,
             results_follow_calls: true,
@@ -121,11 +127,11 @@ impl Dialect for OpenaiChat {
     }
 
     fn mark(&self, message: &Value, _provider: Provider, _long: bool) -> Vec<Patch> {
-        mark_input(message, "text")
+        mark_input(message, "content", "text")
     }
 
     fn allows_text(&self, head: &Value) -> bool {
-        allows_text(&head["tool_choice"], &head["response_format"])
+        allows_text(first(head, &["/function_call"]).unwrap_or(&head["tool_choice"]), &head["response_format"])
     }
 
     fn limit_output(&self, like: &Value, tokens: u32) -> Patch {
@@ -156,17 +162,16 @@ pub(super) fn marker() -> Value {
     json!({"mode": "explicit"})
 }
 
-/// Marks the end of a message that is input, whose text parts have the type `kind`.
-pub(super) fn mark_input(message: &Value, kind: &str) -> Vec<Patch> {
-    if !matches!(string(&message["role"]), "user" | "developer" | "system") {
+/// Marks the end of the input in `field`, whose text parts have the type `kind`.
+pub(super) fn mark_input(message: &Value, field: &'static str, kind: &str) -> Vec<Patch> {
+    if matches!(string(&message["role"]), "assistant" | "function") {
         return Vec::new();
     }
-    if message["content"].is_string() {
-        return vec![Patch::wrap(path!["content"], json!({"type": kind, "prompt_cache_breakpoint": marker()}))];
+    if message[field].is_string() {
+        return vec![Patch::wrap(path![field], json!({"type": kind, "prompt_cache_breakpoint": marker()}))];
     }
-    let last = elements(&message["content"]).iter().rposition(|part| part["type"] == kind);
-    let field = Key::from("prompt_cache_breakpoint");
-    last.map(|at| Patch::set(path!["content", at, field], marker())).into_iter().collect()
+    let last = elements(&message[field]).iter().rposition(|part| part["type"] == kind);
+    last.map(|at| Patch::set(path![field, at, "prompt_cache_breakpoint"], marker())).into_iter().collect()
 }
 
 pub(super) fn part(part: &Value, path: Path) -> Result<Block> {

@@ -37,11 +37,17 @@ impl Dialect for OpenaiResponses {
                 "context_management",
                 "previous_response_id",
                 "conversation",
+                "prompt",
+                "storage_routing",
+                "safety_identifier",
+                "user",
+                "service_tier",
             ],
             system: &["/instructions"],
             tools: &["/tools"],
             output_limit: &["/max_output_tokens"],
             cache_options: &["/parallel_tool_calls", "/text", "/reasoning/effort", "/prompt_cache_key"],
+            terms: &["/store", "/storage_routing", "/safety_identifier", "/user", "/service_tier"],
             server_held: &["/previous_response_id", "/conversation"],
             result_list: None,
             results_follow_calls: false,
@@ -113,7 +119,11 @@ impl Dialect for OpenaiResponses {
     }
 
     fn mark(&self, item: &Value, _provider: Provider, _long: bool) -> Vec<Patch> {
-        mark_input(item, "input_text")
+        match string(&item["type"]) {
+            "" | "message" => mark_input(item, "content", "input_text"),
+            "function_call_output" => mark_input(item, "output", "input_text"),
+            _ => Vec::new(),
+        }
     }
 
     fn allows_text(&self, head: &Value) -> bool {
@@ -148,21 +158,25 @@ fn role(message: &Value) -> Result<Role> {
 /// An item that passes through whole, tied to its other half if it has one.
 fn other(item: &Value) -> (Role, Block) {
     let kind = string(&item["type"]);
-    let from_client = kind.ends_with("_output")
+    let is_output = kind.ends_with("_output");
+    let from_client = is_output && kind != "program_output" && item["execution"] != "server"
         || matches!(
             kind,
             "mcp_approval_response" | "compaction_trigger" | "current_time_reminder" | "reasoning_deadline"
         );
     let own_id = matches!(kind, "mcp_approval_request" | "local_shell_call_output").then_some(&item["id"]);
     let id = first(item, &["/call_id", "/approval_request_id"]).or(own_id).map_or("", string);
-    let pending = !from_client && kind != "mcp_call" && !id.is_empty();
+    let pending = !from_client && !is_output && kind != "mcp_call" && !id.is_empty();
     let block = match first(item, &["/output/image_url", "/result"]).and_then(Value::as_str) {
         Some(image) if matches!(kind, "computer_call_output" | "image_generation_call") => {
             Block { kind: Kind::Other, id: id.into(), ..Block::media(Path::new(), Media::image(image)) }
         }
         _ => Block::tied(Path::new(), item, id, pending),
     };
-    (if from_client { Role::User } else { Role::Assistant }, block)
+    // The tools that a search loaded stay loaded only while its output stands.
+    let loads_tools = kind == "tool_search_output" && !elements(&item["tools"]).is_empty();
+    let role = if from_client { Role::User } else { Role::Assistant };
+    (if loads_tools { Role::System } else { role }, block)
 }
 
 fn part(part: &Value, path: Path) -> Result<Block> {
@@ -172,6 +186,7 @@ fn part(part: &Value, path: Path) -> Result<Block> {
             Block::text(path, text)
         }
         "input_image" => Block::media(path, Media::image(string(&part["image_url"]))),
+        "input_audio" => Block::media(path, Media::document(string(&part["input_audio"]["data"]))),
         "input_file" => Block::media(path, Media::document(string(&part["file_data"]))),
         _ => Block::other(path, part),
     })

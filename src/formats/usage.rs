@@ -74,7 +74,8 @@ impl Usage {
     pub(crate) fn read(response: &Value) -> Result<Self> {
         let total = first(response, &HOLDERS).unwrap_or(response);
         // With server tools the totals add up several model calls. The last one shows the size of the context.
-        let usage = elements(&total["iterations"]).iter().rfind(|call| call["type"] == "message").unwrap_or(total);
+        let is_reply = |call: &&Value| call["type"] == "message" || call["type"] == "fallback_message";
+        let usage = elements(&total["iterations"]).iter().rfind(is_reply).unwrap_or(total);
         let Some(input) = count(usage, &INPUT)? else {
             let remedy = "Pass the provider's response or its usage; for a stream, ask it to include usage";
             return Err(Error::new(ErrorCode::InvalidUsage, "usage", "there is no count of input tokens", remedy));

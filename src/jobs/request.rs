@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{JobId, prompts, salt};
 use crate::cache::breakpoints;
-use crate::patch::{Patch, path};
+use crate::patch::{Patch, from_pointer, path};
 use crate::plan::{Breakpoint, Job, JobKind, Millis};
 use crate::planner::{Context, Draft};
 use crate::profile::{Caching, Profile, Provider};
@@ -63,12 +63,9 @@ impl Order {
 
     fn alone(draft: &Draft<'_>, brief: &Brief<'_>, instruction: String, material: u64) -> Self {
         let (cx, id, format) = (draft.cx, brief.id, draft.view.format);
-        let mut head = json!({});
-        for (field, value) in
-            ["model", "store"].into_iter().filter_map(|field| Some((field, cx.head.value.get(field)?)))
-        {
-            head[field] = value.clone();
-        }
+        let carried = ["/model"].iter().chain(format.shape().terms);
+        let copy = |pointer: &&str| Some(Patch::set(from_pointer(pointer), cx.head.value.pointer(pointer)?.clone()));
+        let mut head = patched(json!({}), carried.filter_map(copy));
         if let Some(model) = brief.model {
             head["model"] = model.into();
         }

@@ -65,6 +65,8 @@ const GPT_5: Profile = Profile {
     images: ImageCost::Tiles { base: 70, tile: 140 },
     ..GPT
 };
+const GPT_5_2: Profile = Profile { images: ImageCost::Patches { side: 32, most: 2_500 }, ..GPT_5 };
+const GPT_5_4: Profile = Profile { window: 1_050_000, max_input: 922_000, ..GPT_5_2 };
 const GPT_5_6: Profile = Profile {
     window: 1_050_000,
     max_input: 922_000,
@@ -88,6 +90,9 @@ const GEMINI: Profile = Profile {
     ..UNKNOWN
 };
 const GEMINI_3: Profile = Profile { read_price: 0.1, min_cached: 4_096, images: ImageCost::Flat(1_120), ..GEMINI };
+
+const DEEPSEEK: Profile =
+    Profile { known: true, window: 128_000, read_price: 0.03, caching: Caching::Ends, min_cached: 64, ..UNKNOWN };
 
 /// The family's word in a name, the version (times ten) from which a row holds, and the profile. The first match wins.
 const MODELS: &[(&str, u32, Profile)] = &[
@@ -113,22 +118,34 @@ const MODELS: &[(&str, u32, Profile)] = &[
     ("gpt", 62, Profile { read_price: 0.05, binding: Binding::Withheld, ..GPT_5_6 }),
     ("gpt", 61, Profile { read_price: 0.05, ..GPT_5_6 }),
     ("gpt", 56, GPT_5_6),
-    ("gpt", 55, Profile { images: ImageCost::Patches { side: 32, most: 10_000 }, ..GPT_5 }),
-    ("gpt", 52, Profile { images: ImageCost::Patches { side: 32, most: 2_500 }, ..GPT_5 }),
+    ("gpt-5.4-mini", 0, GPT_5),
+    ("gpt-5.4-nano", 0, GPT_5),
+    ("gpt-5.3-codex", 0, GPT_5_2),
+    ("gpt", 55, Profile { window: 1_000_000, images: ImageCost::Patches { side: 32, most: 10_000 }, ..GPT_5_4 }),
+    ("gpt", 54, GPT_5_4),
+    ("gpt", 53, Profile { window: 128_000, ..GPT_5_2 }),
+    ("gpt", 52, GPT_5_2),
     ("gpt", 50, GPT_5),
     ("gpt-4.1", 0, Profile { window: 1_000_000, read_price: 0.25, ..GPT }),
     ("gpt-4o-mini", 0, Profile { images: ImageCost::Tiles { base: 2_833, tile: 5_667 }, ..GPT }),
     ("gpt-4o", 0, GPT),
     ("gpt-4-turbo", 0, Profile { caching: Caching::None, ..GPT }),
+    ("gpt-4-0125", 0, Profile { caching: Caching::None, ..GPT }),
+    ("gpt-4-1106", 0, Profile { caching: Caching::None, ..GPT }),
+    ("gpt-4.5", 0, GPT),
+    ("gpt-4", 0, Profile { window: 8_192, caching: Caching::None, ..GPT }),
+    ("gpt-3.5", 0, Profile { window: 16_385, caching: Caching::None, ..GPT }),
+    ("gemini-flash-latest", 0, GEMINI_3),
+    ("gemini-pro-latest", 0, GEMINI_3),
     ("gemini", 40, Profile { read_price: 0.05, ..GEMINI_3 }),
     ("gemini", 30, GEMINI_3),
     ("gemini", 25, Profile { read_price: 0.1, ..GEMINI }),
     ("gemini", 0, GEMINI),
-    (
-        "deepseek",
-        0,
-        Profile { known: true, window: 128_000, read_price: 0.03, caching: Caching::Ends, min_cached: 64, ..UNKNOWN },
-    ),
+    ("deepseek-v4", 0, Profile { window: 1_000_000, ..DEEPSEEK }),
+    ("deepseek-flash", 0, Profile { window: 1_000_000, ..DEEPSEEK }),
+    ("deepseek-chat", 0, Profile { window: 64_000, ..DEEPSEEK }),
+    ("deepseek-reasoner", 0, Profile { window: 64_000, ..DEEPSEEK }),
+    ("deepseek", 0, DEEPSEEK),
 ];
 
 const O_SERIES: Profile =
@@ -137,12 +154,24 @@ const O_SERIES: Profile =
 pub(super) fn lookup(model: &str) -> Profile {
     let lower = model.to_ascii_lowercase();
     let name = lower.rsplit('/').next().unwrap_or_default();
-    if matches!(name.split('-').next(), Some("o1" | "o3" | "o4")) {
-        return O_SERIES;
-    }
     let version = version(name);
     let row = MODELS.iter().find(|(family, from, _)| name.contains(family) && version >= *from);
-    row.map_or(UNKNOWN, |(_, _, profile)| *profile)
+    let profile = match name.split('-').next() {
+        Some("o1") if name.contains("mini") || name.contains("preview") => Profile { window: 128_000, ..O_SERIES },
+        Some("o1" | "o3") => O_SERIES,
+        Some("o4") => return Profile { images: small_model_images(1.72), ..O_SERIES },
+        _ => row.map_or(UNKNOWN, |(_, _, profile)| *profile),
+    };
+    match name.strip_prefix("gpt-").filter(|_| (41..55).contains(&version)) {
+        Some(rest) if rest.contains("mini") => Profile { images: small_model_images(1.62), ..profile },
+        Some(rest) if rest.contains("nano") => Profile { images: small_model_images(2.46), ..profile },
+        _ => profile,
+    }
+}
+
+/// OpenAI's small models bill up to 1,536 patches of 32 pixels at `multiple` tokens each, which is as if they were smaller.
+fn small_model_images(multiple: f64) -> ImageCost {
+    ImageCost::Patches { side: (32.0 / multiple.sqrt()) as u32, most: (1_536.0 * multiple) as u32 }
 }
 
 /// 45 for `claude-sonnet-4-5-20250929` and `gpt-4.5`; 40 for `claude-sonnet-4-20250514`.
@@ -166,5 +195,12 @@ mod tests {
         assert_eq!(lookup("o3-mini"), O_SERIES);
         assert_eq!(lookup("claude-next"), UNKNOWN_CLAUDE);
         assert_eq!(lookup("my-model"), UNKNOWN);
+    }
+
+    #[test]
+    fn a_variant_is_not_given_its_familys_window() {
+        let names =
+            ["gpt-4-0613", "gpt-4-turbo", "o1-mini", "gpt-5.3-codex", "gpt-5.4-mini", "gpt-5.4", "deepseek-v4-pro"];
+        assert_eq!(names.map(|name| lookup(name).window / 1_000), [8, 128, 128, 400, 400, 1_050, 1_000]);
     }
 }

@@ -7,6 +7,9 @@ use crate::patch::{Key, Patch, child, lookup};
 use crate::plan::Change;
 use crate::planner::Draft;
 
+/// Stands for a turn of the user's that has nothing left in it.
+pub(crate) const EMPTY: &str = "(empty)";
+
 pub(super) fn repairs(draft: &Draft<'_>) -> Vec<Change> {
     let view = &*draft.view;
     let blank = view.all_blocks().filter(|(_, block)| block.blank);
@@ -18,7 +21,7 @@ pub(super) fn repairs(draft: &Draft<'_>) -> Vec<Change> {
             holder.role != Role::Assistant && at.block == 0 && holder.blocks.iter().all(|block| block.blank);
         Some(match found.kind {
             Kind::Result => Change::Replace { message, block, text: String::new() },
-            _ if is_needed => Change::Replace { message, block, text: "(empty)".into() },
+            _ if is_needed => Change::Replace { message, block, text: EMPTY.into() },
             _ => Change::Remove { message, block },
         })
     };

@@ -123,7 +123,17 @@ impl View {
 
     fn remove(&mut self, at: At) -> Result<Option<Touched>> {
         if self.items[at.item].message.blocks.len() == 1 {
-            self.items.remove(at.item);
+            let Item { index, message, .. } = self.items.remove(at.item);
+            let role = |at: Option<usize>| Some(self.items.get(at?)?.message.role);
+            // Without a turn of the user's here, the request would end on the assistant's, or join two of them.
+            if message.role == Role::User
+                && role(at.item.checked_sub(1)) == Some(Role::Assistant)
+                && role(Some(at.item)) != Some(Role::User)
+            {
+                let stand_in =
+                    self.made(index, Origin::Answer, &self.format.dialect().user_message(blank_text::EMPTY))?;
+                self.items.insert(at.item, stand_in);
+            }
             return Ok(Touched::at(at.item));
         }
         let (dialect, block) = (self.format.dialect(), self.block(at).clone());

@@ -20,7 +20,7 @@ use crate::plan::Tier;
 pub(crate) enum Origin {
     /// The caller's history.
     Original,
-    /// A stand-in for the result of a call that was never answered.
+    /// A stand-in for the result of a call that was never answered, or for a turn that a repair emptied.
     Answer,
     /// Project instructions and pins.
     Preface,

@@ -3,8 +3,9 @@
 use serde_json::{Value, json};
 
 use crate::support::agent::{Agent, Setup};
+use crate::support::host::call;
 use crate::support::text::prose;
-use crate::support::{MINUTE, list};
+use crate::support::{MINUTE, list, merged, number, string};
 
 const CLEARED: &str = "[Old tool result content cleared]";
 
@@ -50,11 +51,13 @@ fn the_cold_path_keeps_the_latest_5() {
 }
 
 #[test]
-fn the_cold_path_snips_too() {
+fn the_cold_path_snips_what_an_earlier_pause_cleared() {
     let snips = |pause: i64| {
-        let mut agent = classic(200_000, &["snip"]).start();
-        agent.read_files(40, 1_000);
+        let mut agent = classic(200_000, &["snip", "microcompact"]).start();
+        agent.read_files(20, 300);
         agent.send();
+        agent.now += 61 * MINUTE;
+        assert!(agent.work(1, 300)[0].acted("microcompact"));
         agent.exchange("Done.", "Go on.");
         agent.now += pause - 10_000;
         agent.send().acted("snip")
@@ -98,18 +101,12 @@ fn bare(setup: Setup) -> Agent {
     agent
 }
 
-/// Adds whole turns that come to `chars` characters.
+/// Adds 21 turns that come to `chars` characters.
 fn talk(agent: &mut Agent, chars: usize) {
-    let text = |chars: usize| prose("", chars).chars().take(chars).collect::<String>();
-    for _ in 0..19 {
-        let role = if agent.history.len() % 2 == 0 { "user" } else { "assistant" };
-        agent.history.push(json!({"role": role, "content": text(chars / 20)}));
-    }
-    if agent.history.len() % 2 == 0 {
-        agent.history.push(json!({"role": "user", "content": text(chars - chars / 20 * 19)}));
-    } else {
-        let last = agent.history.last_mut().unwrap();
-        last["content"] = text(chars - chars / 20 * 18).into();
+    let text = prose("", chars);
+    for turn in 0..21 {
+        let (role, length) = (["user", "assistant"][turn % 2], chars / 21 + if turn == 0 { chars % 21 } else { 0 });
+        agent.history.push(json!({"role": role, "content": text[..length]}));
     }
 }
 
@@ -126,37 +123,56 @@ fn compaction_starts_above_167_000_of_200_000_and_in_proportion_elsewhere() {
     }
 }
 
-fn takes_notes(agent: &mut Agent) -> bool {
-    let before = agent.host.jobs_of("notes").len();
-    agent.send();
-    agent.host.jobs_of("notes").len() > before
+/// Its model's tokens are the estimator's own, so that a request can be given an exact size.
+fn note_taker() -> Agent {
+    bare(classic(200_000, &["memory"]).settings(json!({"profile": {"like": "gpt-4.1"}})))
+}
+
+fn estimate(agent: &Agent) -> usize {
+    let request = merged(agent.head.clone(), &json!({"messages": agent.history}));
+    let history = json!({"request": request, "settings": agent.setup.session_options()["settings"]});
+    number(
+        &call("plan_compaction", json!({"history": history, "cache_state": null, "now": 0})).unwrap()["tokens_before"],
+    )
+}
+
+/// Pads the last message until the request has `tokens`, and says whether notes are then due.
+fn takes_notes_at(agent: &mut Agent, tokens: usize) -> bool {
+    let padding = " a".repeat(tokens - estimate(agent));
+    let block = &mut agent.history.last_mut().unwrap()["content"][0];
+    let field = if block["type"] == "text" { "text" } else { "content" };
+    block[field] = (string(&block[field]).to_owned() + &padding).into();
+    assert_eq!(estimate(agent), tokens);
+    let before = agent.host.jobs.len();
+    agent.offer();
+    agent.host.drain(agent.now);
+    agent.host.jobs.len() > before
 }
 
 #[test]
 fn session_memory_starts_at_10_000_tokens() {
     let starts = |tokens: usize| {
-        let mut agent = bare(classic(200_000, &["memory"]));
-        talk(&mut agent, tokens * 3);
-        takes_notes(&mut agent)
+        let mut agent = note_taker();
+        agent.user("Hello.");
+        takes_notes_at(&mut agent, tokens)
     };
     assert_eq!([starts(9_999), starts(10_000)], [false, true]);
 }
 
 #[test]
 fn session_memory_updates_after_5_000_more_and_3_calls_or_a_pause() {
-    let updates = |tokens: usize, calls: usize| {
-        let mut agent = bare(classic(200_000, &["memory"]));
-        talk(&mut agent, 36_000);
-        assert!(takes_notes(&mut agent));
+    let updates = |more: usize, calls: usize| {
+        let mut agent = note_taker();
+        agent.user("Hello.");
+        assert!(takes_notes_at(&mut agent, 12_000));
+        (0..calls).for_each(|_| agent.use_tool("Read", json!({}), "Text."));
         if calls == 0 {
-            talk(&mut agent, tokens * 3);
-        } else {
-            agent.read_files(calls, tokens / calls);
+            agent.exchange("Done.", "Go on.");
         }
-        takes_notes(&mut agent)
+        takes_notes_at(&mut agent, 12_000 + more)
     };
     assert_eq!([updates(4_999, 0), updates(5_000, 0)], [false, true]);
-    assert_eq!([updates(6_000, 2), updates(6_000, 3), updates(2_000, 3)], [false, true, false]);
+    assert_eq!([updates(5_000, 2), updates(5_000, 3), updates(4_999, 3)], [false, true, false]);
 }
 
 #[test]

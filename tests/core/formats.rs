@@ -154,3 +154,26 @@ fn the_pure_functions_give_a_valid_request_in_every_format() {
         assert_eq!(read::request(format, &request).pop().unwrap().part.words(), prose("part30", 600));
     }
 }
+
+#[test]
+fn tools_that_a_search_loaded_stay_loaded() {
+    let mut agent = Setup::new("openai-responses", 8_000).start();
+    let output =
+        json!({"type": "tool_search_output", "execution": "server", "tools": [{"name": "deploy"}], "call_id": "s"});
+    agent.history.extend([json!({"type": "tool_search_call", "execution": "server", "call_id": "s"}), output.clone()]);
+    let sent = agent.work(30, 600).remove(29);
+    assert!(sent.results().len() < 30 && list(&sent.request["input"]).contains(&output));
+}
+
+#[test]
+fn an_openai_result_takes_the_marker_that_keeps_a_far_entry_in_reach() {
+    for (format, field) in [("openai-chat", "content"), ("openai-responses", "output")] {
+        let mut agent = Setup::new(format, 200_000).model("gpt-6.2").start();
+        agent.work(2, 2_000);
+        let cached = agent.history.len();
+        agent.read_files(12, 20);
+        let sent = agent.send();
+        let last = &sent.request[history_field(format)][cached - 1];
+        assert_eq!(last[field][0]["prompt_cache_breakpoint"]["mode"], "explicit", "{format}");
+    }
+}

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::support::agent::{Agent, BOUND_MODEL, Setup};
 use crate::support::parts::{Part, Role};
 use crate::support::text::{image, prose};
-use crate::support::{FORMATS, list, number, string, write};
+use crate::support::{FORMATS, number, string, write};
 
 fn estimate(agent: &mut Agent) -> usize {
     number(&agent.prepare().unwrap().plan["tokens_before"])
@@ -106,7 +106,7 @@ fn usage_misread_a_sum_over_many_calls_is_distrusted() {
 
 #[test]
 fn usage_misread_usage_from_before_an_edit_does_not_compact_again() {
-    let mut agent = Setup::new("anthropic", 32_000).completes().start();
+    let mut agent = Setup::new("anthropic", 32_000).completes().only(&["full_compact"]).start();
     agent.read_files(20, 1_000);
     let before = agent.offer().accepted.input;
     agent.compact().unwrap();
@@ -118,7 +118,7 @@ fn usage_misread_usage_from_before_an_edit_does_not_compact_again() {
 
 #[test]
 fn late_overflow_room_is_kept_for_the_output() {
-    let mut agent = Setup::new("anthropic", 32_000).start();
+    let mut agent = Setup::new("anthropic", 32_000).keeps_results().start();
     agent.read_files(16, 1_000);
     assert!(agent.send().accepted.input > 12_000);
     agent.head["max_tokens"] = 20_000.into();
@@ -134,7 +134,7 @@ fn late_overflow_the_real_limit_is_learnt_in_each_providers_words() {
         r#"{"type":"exceed_context_size_error","n_prompt_tokens":31000,"n_ctx":20000}"#,
     ];
     for wording in wordings {
-        let mut agent = Setup::new("openai-chat", 64_000).start();
+        let mut agent = Setup::new("openai-chat", 64_000).keeps_results().start();
         agent.read_files(30, 1_000);
         assert!(agent.offer().accepted.input > 20_000);
         assert!(reject(&mut agent, 400, wording, 0), "{wording}");
@@ -147,7 +147,7 @@ fn late_overflow_the_real_limit_is_learnt_in_each_providers_words() {
 
 #[test]
 fn late_overflow_retries_shrink_and_end() {
-    let mut agent = Setup::new("openai-responses", 200_000).start();
+    let mut agent = Setup::new("openai-responses", 200_000).keeps_results().start();
     agent.read_files(60, 1_000);
     let mut sizes = vec![agent.offer().accepted.input];
     while reject(&mut agent, 400, "context_length_exceeded", sizes.len() as u32 - 1) {
@@ -159,7 +159,7 @@ fn late_overflow_retries_shrink_and_end() {
 
 #[test]
 fn late_overflow_a_quota_error_changes_nothing() {
-    let mut agent = Setup::new("openai-chat", 64_000).start();
+    let mut agent = Setup::new("openai-chat", 64_000).keeps_results().start();
     agent.read_files(30, 1_000);
     let before = agent.offer();
     assert!(!reject(&mut agent, 429, "Rate limit reached on tokens per day: Limit 20000, Requested 31000.", 0));
@@ -268,9 +268,15 @@ fn thrash_a_pass_ends_well_below_the_limit_and_a_repeat_does_nothing() {
 fn thrash_little_room_does_not_mean_a_summary_at_every_step() {
     let setup = Setup { system: prose("rule", 12_000), ..Setup::new("anthropic", 16_000) };
     let mut agent = setup.settings(json!({"preset": "classic"})).completes().start();
-    let sent = agent.work(30, 100);
-    assert!(agent.host.jobs_of("summary").len() <= 10, "{}", agent.host.jobs.len());
-    assert!(
-        sent.iter().any(|sent| list(&sent.plan["reasons"]).iter().any(|reason| reason["code"] == "will_retrigger"))
-    );
+    agent.work(30, 100);
+    assert!(agent.host.jobs_of("summary").len() <= 3, "{}", agent.host.jobs.len());
+}
+
+#[test]
+fn thrash_the_plan_says_when_a_summary_leaves_too_little_room() {
+    let setup = Setup { system: prose("rule", 22_000), ..Setup::new("anthropic", 32_000) };
+    let mut agent = setup.completes().only(&["full_compact"]).start();
+    agent.work(2, 100);
+    agent.read_files(30, 400);
+    assert_eq!(agent.send().reason("full_compact"), "will_retrigger");
 }

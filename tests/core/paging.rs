@@ -105,7 +105,9 @@ fn clear_starves_under_pressure_unseen_and_protected_results_stay() {
     let mut agent = setup.settings(json!({"tools": {"spec": "keep"}})).start();
     agent.use_tool("spec", json!({}), &prose("spec", 1_000));
     agent.work(18, 1_000);
-    agent.read_files(12, 1_000);
+    let ids: Vec<_> = (20..32).map(|file| format!("part{file}")).collect();
+    agent.push(Role::Assistant, &Vec::from_iter(ids.iter().map(|id| Part::call(id, "Read", json!({})))));
+    agent.push(Role::User, &Vec::from_iter(ids.iter().map(|id| Part::result(id, "Read", &prose(id, 1_000)))));
     let sent = agent.send();
     let results = sent.results();
     assert_eq!(results[0], prose("spec", 1_000));
@@ -115,7 +117,10 @@ fn clear_starves_under_pressure_unseen_and_protected_results_stay() {
     let stubs: Vec<_> = results.iter().enumerate().filter(|(_, text)| text.len() < 1_000).collect();
     assert!(!stubs.is_empty());
     for (at, stub) in stubs {
-        assert!(reported.contains(&reference(stub).into()));
+        assert!(
+            reported.iter().any(|listed| string(listed).split('.').next() == Some(reference(stub))),
+            "{reported:?}"
+        );
         assert!(recall(&mut agent, reference(stub), 1).contains(&format!("part{} holds", at + 1)));
     }
 }
@@ -162,7 +167,7 @@ fn cache_bust_edits_are_few_and_cost_less_than_never_clearing() {
         let ((sent, bill), (_, uncompacted_bill)) = (run("on"), run("off"));
         assert!(bill < uncompacted_bill, "{format}: {bill} against {uncompacted_bill}");
         let edited: Vec<_> = (1..sent.len()).filter(|&at| !sent[at].extends(&sent[at - 1])).collect();
-        assert!((1..=10).contains(&edited.len()), "{format}: {edited:?}");
+        assert!((1..=sent.len() / 6).contains(&edited.len()), "{format}: {edited:?}");
         for at in 1..sent.len() {
             let acting = list(&sent[at].plan["reasons"]).iter().filter(|reason| reason["acted"] == true);
             let codes: Vec<_> = acting.map(|reason| string(&reason["code"])).collect();

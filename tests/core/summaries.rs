@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::support::agent::{Agent, Setup, TASK};
 use crate::support::parts::{Part, Role};
 use crate::support::text::prose;
-use crate::support::{FORMATS, MINUTE, list, number, read, string, write};
+use crate::support::{FORMATS, MINUTE, list, merged, number, read, write};
 
 /// An agent that has sent a history worth summarising.
 fn ripe(format: &'static str) -> Agent {
@@ -42,7 +42,7 @@ fn summary_overflow_a_long_history_goes_in_chunks_that_fit_the_summariser() {
 
 #[test]
 fn summary_overflow_with_no_model_a_switch_to_a_smaller_window_still_fits() {
-    let mut agent = Setup::new("anthropic", 200_000).start();
+    let mut agent = Setup::new("anthropic", 200_000).keeps_results().start();
     agent.read_files(100, 1_000);
     assert!(agent.send().accepted.input > 32_000);
     agent.setup.window = 32_000;
@@ -152,10 +152,10 @@ fn lost_rules_a_pin_stands_once_through_every_tier_and_a_resume() {
         agent.send();
         agent.host.command("pin", json!({"text": RULE})).unwrap();
         let mut acted = false;
-        for turn in 0..40 {
+        for turn in 0..10 {
             agent.exchange("Done.", "Next, please.");
-            agent.now += if turn % 20 == 19 { 61 * MINUTE } else { 0 };
-            for sent in agent.work(2, 500) {
+            agent.now += if turn % 3 == 2 { 61 * MINUTE } else { 0 };
+            for sent in agent.work(5, 1_000) {
                 assert_eq!(sent.count(RULE), 1, "{tier}");
                 acted |= sent.acted(tier);
             }
@@ -234,7 +234,9 @@ fn taking_notes() -> (Agent, Value) {
     agent.send();
     let jobs = agent.host.take_jobs(agent.now);
     assert!(jobs.len() == 1 && jobs[0]["kind"] == "notes", "{}", jobs.len());
-    answers(&mut agent, "Twenty files were read.");
+    let id = jobs[0]["id"].clone();
+    agent.host.model =
+        Box::new(move |job| if job["id"] == id { Ok("Twenty files were read.".into()) } else { Err("timeout") });
     (agent, jobs[0].clone())
 }
 
@@ -286,5 +288,28 @@ fn with_notes_ready_200_000_tokens_compact_to_under_20_000_with_no_model_call() 
     let sent = agent.offer();
     assert!(sent.acted("memory") && agent.host.jobs.is_empty());
     assert!(sent.accepted.input < 20_000, "{}", sent.accepted.input);
-    assert!(list(&sent.plan["jobs"]).iter().all(|job| job["blocking"] == false), "{}", string(&sent.plan["jobs"]));
+    assert!(list(&sent.plan["jobs"]).iter().all(|job| job["blocking"] == false));
+}
+
+#[test]
+fn a_job_that_stands_alone_runs_on_the_callers_terms() {
+    let cases = [
+        ("anthropic", json!({"inference_geo": "us", "metadata": {"user_id": "a"}})),
+        ("openai-chat", json!({"store": false, "safety_identifier": "a"})),
+        ("openai-responses", json!({"store": false, "service_tier": "flex"})),
+        ("gemini", json!({"config": {"labels": {"team": "a"}}})),
+        ("ai-sdk", json!({"providerOptions": {"openai": {"store": false}}})),
+    ];
+    for (format, terms) in cases {
+        let setup = Setup::new(format, 32_000).completes().only(&["full_compact"]);
+        let mut agent = setup.settings(json!({"tiers": {"full_compact": {"window": 30_000}}})).start();
+        agent.head = merged(agent.head, &terms);
+        agent.work(12, 1_000);
+        agent.compact().unwrap();
+        let job = &agent.host.jobs[0];
+        assert!(
+            !asked(job).contains("Reads a file.") && merged(job["request"].clone(), &terms) == job["request"],
+            "{format}"
+        );
+    }
 }

@@ -268,3 +268,14 @@ fn bad_unicode_a_lone_surrogate_is_repaired() {
     agent.host.drive(&format!("{command}\n{}", r#"{"role":"user","content":"cut \ud83d"}"#), &[]).unwrap();
     assert_eq!(agent.host.history().unwrap()[0]["content"], "cut \u{fffd}");
 }
+
+#[test]
+fn a_turn_that_held_only_such_a_result_still_belongs_to_the_user() {
+    for format in FORMATS {
+        let mut agent = Setup::new(format, 8_000).start();
+        agent.push(Role::Assistant, &[Part::text("Which branch?")]);
+        agent.push(Role::User, &[Part::result("lost", "Read", "stray")]);
+        let sent = agent.send();
+        assert!(agent.work(1, 50)[0].extends(&sent), "{format}");
+    }
+}

@@ -52,6 +52,11 @@ impl Setup {
         self.options(json!({"host": {"complete": true}}))
     }
 
+    /// Results stay for as long as the window allows.
+    pub fn keeps_results(self) -> Self {
+        self.settings(json!({"tools": {"*": "keep"}}))
+    }
+
     /// Switches off every tier that could stand in for these.
     pub fn only(self, tiers: &[&str]) -> Self {
         let others = ["microcompact", "snip", "collapse", "memory", "full_compact"];

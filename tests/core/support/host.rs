@@ -103,8 +103,11 @@ impl Host {
         };
         let (kind, id) = (string(&effect["kind"]), string(&effect["id"]).to_owned());
         let page = (id.clone(), string(&effect["key"]).to_owned());
-        let shared = self.store.clone();
-        let mut store = shared.borrow_mut();
+        if kind == "complete" {
+            let outcome = self.complete(&effect["job"]);
+            return outcome.map_or_else(|name| failed(None, name), |reply| json!({"response": reply})).to_string();
+        }
+        let mut store = self.store.borrow_mut();
         let records = store.logs.get(&id).map_or(&[][..], Vec::as_slice);
         match kind {
             _ if store.broken == Some(kind) => return failed(None, "OSError").to_string(),
@@ -125,10 +128,7 @@ impl Host {
             }
             "messages" => return format!("{{\"lines\":{{}}}}\n{}", lines(messages)),
             "restore" => return text(self.files.get(string(&effect["path"]))),
-            "complete" => {
-                let outcome = self.complete(&effect["job"]);
-                return outcome.map_or_else(|name| failed(None, name), |reply| json!({"response": reply})).to_string();
-            }
+
             _ => panic!("this host cannot do {effect}"),
         }
         r#"{"done":{}}"#.into()

@@ -126,7 +126,9 @@ fn responses(side: &str, parts: &[Part]) -> Vec<Value> {
             }
             Part::Result { id, text, .. } => json!({"type": "function_call_output", "call_id": id, "output": text}),
             Part::ServerCall(id) => json!({"type": "tool_search_call", "call_id": id}),
-            Part::ServerResult(id) => json!({"type": "tool_search_output", "call_id": id, "tools": []}),
+            Part::ServerResult(id) => {
+                json!({"type": "tool_search_output", "execution": "server", "call_id": id, "tools": []})
+            }
             Part::Compaction(sealed) => json!({"type": "compaction", "encrypted_content": sealed}),
         };
         // The server knows by its id which reasoning an item came after.
