@@ -201,7 +201,7 @@ macro_rules! formats {
 
             #[test]
             fn so_they_do_in_a_window_of_a_million() {
-                assert!(super::converse($format, 1_000_000, $format.len() as u64, 16) > 0);
+                assert!(super::converse($format, 1_000_000, $format.len() as u64, 24) > 0);
             }
         }
     )*};
