@@ -46,6 +46,11 @@ pub(crate) fn repair_surrogates(json: &str) -> Cow<'_, str> {
     repaired
 }
 
+/// Whether [`repair_surrogates`] may have changed this text, so that the caller's own copy of it must not be sent.
+pub(crate) fn is_repaired(json: &str) -> bool {
+    json.contains("\\ufffd")
+}
+
 /// Where the string literals of valid JSON are, their quotes included.
 pub(crate) fn literals(json: &str) -> impl Iterator<Item = Range<usize>> {
     let mut quotes = json.match_indices('"').map(|(at, _)| at).filter(|&at| !is_escaped(json, at));

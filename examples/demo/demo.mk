@@ -1,4 +1,4 @@
 .PHONY: demo
 
-demo: python
+demo: python-package
 	@$(PYTHON) examples/demo/agent.py

@@ -149,6 +149,8 @@ class Driver:
         return bool((await self.channel.ask("rejected", status=status, message=message, attempt=attempt))["retry"])
 
     async def history(self) -> list[Any]:
+        if self.format is None:  # so that `tools`, which cannot wait, knows it
+            await self.read_log()
         async with self.channel.turn():
             _, payload = await self.channel.run('{"history":{}}')
         messages: list[Any] = json.loads(payload)

@@ -58,13 +58,28 @@ def dumps(value: Any, code: ErrorCode = "invalid_option", place: str = "argument
     except RecursionError:
         raise too_deep(place) from None
     except (TypeError, ValueError) as error:
+        place = (place + _path_to_fault(value, set())).removeprefix(".")
         raise EbblineError(code, place, str(error), "Use JSON values, bytes or SDK objects") from error
     # A lone surrogate cannot cross as UTF-8. As an escape it can, and the core repairs it.
     return text if text.isascii() else text.encode(errors="backslashreplace").decode()
 
 
+def _path_to_fault(value: Any, seen: set[int]) -> str:
+    """The way to the innermost value that cannot be encoded, such as `.content[0].text`."""
+    if id(value) in seen or not isinstance(value, dict | list | tuple):
+        return ""
+    for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+        try:
+            _STRICT.encode(item)
+        except (TypeError, ValueError):
+            return (f".{key}" if isinstance(value, dict) else f"[{key}]") + _path_to_fault(item, seen | {id(value)})
+    return ""
+
+
 def too_deep(place: str) -> EbblineError:
-    return EbblineError("limit_exceeded", place, "it is nested too deeply", "Flatten it, or pass it as text")
+    return EbblineError(
+        "limit_exceeded", place or "request", "it is nested too deeply", "Flatten it, or pass it as text"
+    )
 
 
 def copy(value: Any) -> Any:

@@ -28,7 +28,7 @@ class Mirror:
             kept = self._shared_prefix(messages)
             head_json = "null"
             if self._head != head or not _same_order(self._head, head):
-                head_json = dumps(head, "invalid_request", "request")
+                head_json = dumps(head, "invalid_request", "")
                 self._head = _freeze(head)
             rest = lines(messages, field, kept)
             self._copies[kept:] = map(_freeze, messages[kept:])

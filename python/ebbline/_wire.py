@@ -20,9 +20,9 @@ Time = float | datetime
 
 
 def engine(options: dict[str, Any]) -> _native.Engine:
-    text = dumps(options, place="options")
+    dumps(options["settings"], place="")  # so that an error names the option as the user gave it
     try:
-        return _native.Engine(text)
+        return _native.Engine(dumps(options))
     except ValueError as error:
         raise EbblineError(**json.loads(str(error))) from None
 

@@ -96,4 +96,10 @@ def without_markers(messages):
 
 def read_back(session, reference):
     """The pages of what a reference stands for."""
-    raise NotImplementedError
+    pages, more = [], True
+    while more:
+        page, more = re.subn(
+            r"\n\[Page \d+ of \d+\. Next: .*\]\Z", "", recall(session, ref=reference, page=len(pages) + 1)
+        )
+        pages.append(page)
+    return pages

@@ -57,7 +57,7 @@ CHAT_ROUND = [
         pytest.param(body(history(1), system=object()), "invalid_request", "system", id="a foreign system"),
         pytest.param(body([*history(1), 7]), "invalid_message", "messages[3]", id="a number"),
         pytest.param(body([{"role": "user", "content": [7]}]), "invalid_message", "messages[0].content[0]", id="block"),
-        pytest.param(with_input({1, 2}), "invalid_message", "messages[3]", id="a set"),
+        pytest.param(with_input({1, 2}), "invalid_message", "messages[3].content[1].input.value", id="a set"),
         pytest.param(with_input(float("inf")), "invalid_message", "messages[3]", id="infinity"),
         pytest.param(with_input(nested(300)), "limit_exceeded", "messages", id="deep"),
         pytest.param(with_input(nested(100_000)), "limit_exceeded", "messages", id="very deep"),

@@ -33,7 +33,7 @@ class SlowModel:
     def __call__(self, request, job):
         self.jobs.append(job)
         self.asked.set()
-        assert self.go.wait(60)
+        assert self.go.wait(30)
         return SUMMARY
 
 
@@ -72,34 +72,36 @@ def test_a_short_conversation_pays_for_no_job(open_session):
 
 
 def test_ready_notes_compact_a_long_history_with_no_model_call_in_prepare(open_session):
-    jobs = []
-    session = open_session(tiers=NOTES_ONLY, window=230_000, complete=lambda request, job: jobs.append(job) or SUMMARY)
-    messages, plan = history(0), {"edits": []}
-    while not plan["edits"]:
-        session.drain()
-        jobs.clear()
-        messages += [message for _ in range(5) for message in tool_round(len(messages) * 10 + _)]
-        prepare(session, messages)
-        plan = session.plan
-        assert jobs == []
-        step(session, messages)
-    assert {edit["tier"] for edit in plan["edits"]} == {"memory"}
-    assert plan["tokens_after"] < 20_000 < 200_000 < plan["tokens_before"]
+    jobs, store, messages = [], MemoryStore(), history(0)
+    for number in range(100):
+        messages += tool_round(number, file_text(number, 170))
+    options = {"store": store, "id": "run", "complete": lambda request, job: jobs.append(job["kind"]) or SUMMARY}
+    roomy = open_session(tiers=NOTES_ONLY, window=1_000_000, **options)
+    step(roomy, messages)
+    roomy.drain()
+    assert jobs == ["notes"]
+
+    session = open_session(tiers=NOTES_ONLY, window=200_000, **options)
+    prepare(session, messages + tool_round(100))
+    assert jobs == ["notes"]
+    assert {edit["tier"] for edit in session.plan["edits"]} == {"memory"}
+    assert session.plan["tokens_after"] < 20_000 < 200_000 < session.plan["tokens_before"]
 
 
 def test_messages_that_arrive_during_a_job_survive_it(open_session):
     model = SlowModel()
-    session, messages = open_session(tiers=NOTES_ONLY, window=24_000, complete=model), history(60)
-    step(session, messages[:61])
+    tiers = {**NOTES_ONLY, "memory": {"start_tokens": 4000, "update_tokens": 100_000}}
+    session, messages = open_session(tiers=tiers, window=36_000, complete=model), history(70)
+    step(session, messages[:81])
     assert model.asked.wait(10)
-    play(session, messages[:67], start=31, drain=False)
-    [job] = model.jobs
+    play(session, messages[:91], start=41, drain=False)
     model.go.set()
-    session.drain(timeout=10)
-    request = prepare(session, messages)
-    [fold] = [edit for edit in session.plan["edits"] if edit["tier"] == "memory"]
-    assert job["end"] <= fold["end"] <= model.jobs[-1]["end"] or fold["end"] <= job["end"]
-    assert all(f"log{number}.txt:0:" in json.dumps(request) for number in range(model.jobs[-1]["end"] // 2, 60))
+    session.drain()
+    sent = json.dumps(prepare(session, messages))
+    assert [(job["kind"], job["end"]) for job in model.jobs] == [("notes", 81)]
+    assert SUMMARY in sent
+    assert [number for number in range(70) if f"log{number}.txt:29:" in sent][-30:] == [*range(40, 70)]
+    assert "log10.txt:29:" not in sent
 
 
 def test_a_rewind_during_a_job_discards_its_result(open_session):

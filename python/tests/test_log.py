@@ -136,6 +136,7 @@ def test_redacted_text_is_neither_stored_nor_sent(open_session, tmp_path):
     options["redact"] = lambda text: text.replace("sk-secret", "[key]")
     session, messages = open_session(**options), history(12, task="Use sk-secret to check the logs.")
     messages[5:7] = tool_round(2, "sk-secret\n" + file_text(2, lines=2000))
+    messages[-2:] = tool_round(11, 'data: {"key": "sk-secret"}')
     messages[7]["content"][1]["input"]["path"] = "sk-secret.txt"
     session.pin("Never print sk-secret.")
     sent = play(session, messages)

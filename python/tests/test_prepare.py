@@ -12,7 +12,7 @@ from anthropic import omit
 from anthropic.types import TextBlock, ToolUseBlock, Usage
 
 from conversation import START, body, history, play, prepare, step, summarise, tool_round, usage, without_markers
-from ebbline import EbblineError, Session, _native
+from ebbline import EbblineError, MemoryStore, Session, _native
 
 
 def test_requests_fit_and_extend_each_other_unless_the_plan_edits(open_session):
@@ -122,11 +122,13 @@ def test_bytes_and_read_only_mappings_are_understood():
 
 
 def test_a_lone_surrogate_is_repaired_and_a_line_separator_kept(open_session):
-    session = open_session()
-    request = prepare(session, history(3, task="half \ud83d, whole 🌊, separator \u2028"))
-    repaired = "half \ufffd, whole 🌊, separator \u2028"
+    broken, repaired = "half \ud83d, whole 🌊, separator \u2028", "half \ufffd, whole 🌊, separator \u2028"
+    options = {"store": MemoryStore(), "id": "run"}
+    session = open_session(**options)
+    for opened in (session, session, open_session(**options)):
+        request = opened.prepare(body(history(3, task=broken), system=broken))
+        assert json.dumps(request, ensure_ascii=False).encode().count(repaired.encode()) == 2
     assert session.history()[0]["content"] == repaired
-    assert repaired.encode() in json.dumps(request, ensure_ascii=False).encode()
 
 
 def test_observe_answers_the_request_that_it_is_given(open_session):

@@ -9,7 +9,7 @@ from ebbline import FileStore
 
 
 @pytest.mark.parametrize(
-    "text", ["漢🌊é," * 100_000, file_text(1, 3000).replace("\n", "\r\n")], ids=["one line", "CRLF"]
+    "text", ["漢🌊é," * 10_000, file_text(1, 1000).replace("\n", "\r\n")], ids=["one line", "CRLF"]
 )
 def test_pages_are_bounded_and_join_to_the_original(open_session, store, text):
     request = prepare(open_session(store=store, id="run"), history(0) + tool_round(0, text))

@@ -25,7 +25,7 @@ def describe(name, value):
         yield from (f"{name} = {member}" for member in get_args(value))
     elif inspect.isclass(value):
         for attribute, member in inspect.getmembers(value):
-            own = isinstance(member, property) or getattr(member, "__module__", "").startswith("ebbline")
+            own = isinstance(member, property) or str(getattr(member, "__module__", "")).startswith("ebbline")
             if own and (attribute.endswith("__") or not attribute.startswith("_")) and not inspect.isclass(member):
                 yield from describe(f"{name}.{attribute}", member)
     elif inspect.isfunction(value):

@@ -91,7 +91,7 @@ impl Link {
         for (position, line) in (kept..).zip(lines.lines()) {
             let (from_view, spelling) = (self.covered.len() != cursor, xxh3_64(line.as_bytes()));
             if new.is_empty() && !from_view && state.seen.get(cursor).is_some_and(|seen| seen.spelling == spelling) {
-                self.advance(cursor, true);
+                self.advance(cursor, !json::is_repaired(line));
                 cursor += 1;
                 continue;
             }
@@ -101,7 +101,7 @@ impl Link {
                 Some(Match::Made) => self.covered.push(cursor),
                 Some(Match::Original(index)) => {
                     let is_alike = state.seen[index].spelling == spelling || adopt(state, index, message, owns_markers);
-                    self.advance(index, is_alike);
+                    self.advance(index, is_alike && !json::is_repaired(line));
                     cursor = index + 1;
                 }
                 None => new.push(message),

@@ -80,7 +80,7 @@ impl Core {
                 Reply::Retry { retry: self.refused(status, &message, attempt)? }
             }
             Command::TakeJobs { now } => self.take_jobs(now)?,
-            Command::FinishJob { id, now, response, error } => self.finish_job(&id, now, response.ok_or(error))?,
+            Command::FinishJob { id, now, response, error } => self.finish_job(&id, now, response.ok_or(error)).await?,
             Command::Pin { text } => self.pin(text).await?,
             Command::Unpin { text } => self.unpin(text).await?,
             Command::Undo {} => Reply::Changed { changed: self.undo().await? },

@@ -43,14 +43,14 @@ impl Core {
     }
 
     /// Ends a background job, and leases what follows from it: a retry, or the next chunk.
-    pub(super) fn finish_job(
+    pub(super) async fn finish_job(
         &mut self,
         id: &str,
         now: Option<Millis>,
         outcome: Result<Value, Option<String>>,
     ) -> Result<Reply> {
         let outcome = outcome.map_err(|name| name.unwrap_or_else(|| "empty".into()));
-        match self.record_result(id, now, outcome)? {
+        match self.record_result(id, now, outcome).await? {
             Some(_) => self.take_jobs(now),
             None => Ok(Reply::Jobs { jobs: Vec::new() }),
         }
@@ -65,11 +65,11 @@ impl Core {
             _ => Err("unreadable".into()),
         };
         let lost = || JobResult { id: order.job.id.clone(), text: String::new(), failure: None, at: now, opaque: None };
-        Ok(self.record_result(&order.job.id, Some(now), outcome)?.unwrap_or_else(lost))
+        Ok(self.record_result(&order.job.id, Some(now), outcome).await?.unwrap_or_else(lost))
     }
 
     /// `None` if the job has no lease, as when its result is recorded already.
-    fn record_result(
+    async fn record_result(
         &mut self,
         id: &str,
         now: Option<Millis>,
@@ -82,6 +82,7 @@ impl Core {
         let answer = outcome
             .and_then(|response| answer::read(format, &response, lease.size, lease.material).map_err(String::from));
         let (failure, (text, opaque)) = (answer.as_ref().err().cloned(), answer.unwrap_or_default());
+        let text = if text.is_empty() { text } else { self.redact_text(text).await? };
         let written = tokens::count(&text);
         let at = now.unwrap_or(lease.at.saturating_add(Millis::from(written) * MS_PER_TOKEN));
         let usage = usage.unwrap_or(Usage { input: lease.material, output: written, ..Usage::default() });

@@ -76,7 +76,8 @@ impl Core {
             self.warn("server_held_history", SERVER_HELD.into());
         }
         if !self.link.passes_through {
-            self.link.head_patches = self.redact_head(format, &mut head).await?;
+            self.link.head_patches = super::redact::repairs(request);
+            self.link.head_patches.extend(self.redact_head(format, &mut head).await?);
             (self.link.head, self.link.markers) = (Some(head), markers);
         }
         Ok(())
@@ -137,7 +138,8 @@ impl Core {
                 continue;
             }
             for (number, (message, fingerprint)) in new.into_iter().zip(fingerprints).enumerate() {
-                self.link.advance(self.state.seen.len(), changed.binary_search(&number).is_err());
+                let is_as_held = changed.binary_search(&number).is_err() && !crate::json::is_repaired(&message.json);
+                self.link.advance(self.state.seen.len(), is_as_held);
                 self.commit_message(message, fingerprint);
             }
             return Ok(());

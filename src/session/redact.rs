@@ -47,7 +47,7 @@ const DATA: [&str; 4] = ["input", "args", "response", "value"];
 /// Collects the places of the strings that are text.
 fn texts(value: &Value, path: Path, is_data: bool, found: &mut Vec<Path>) {
     match value {
-        Value::String(text) if !text.is_empty() && !text.starts_with("data:") => found.push(path),
+        Value::String(text) if !text.is_empty() && !is_data_url(text) => found.push(path),
         Value::Array(list) => {
             list.iter().enumerate().for_each(|(index, element)| texts(element, child(&path, index), is_data, found))
         }
@@ -65,6 +65,20 @@ fn texts(value: &Value, path: Path, is_data: bool, found: &mut Vec<Path>) {
         }
         _ => {}
     }
+}
+
+/// A stream of server-sent events starts with `data:` too.
+fn is_data_url(text: &str) -> bool {
+    let header = text.strip_prefix("data:").and_then(|rest| rest.split_once(','));
+    header.is_some_and(|(header, _)| header.ends_with(";base64") && !header.contains(char::is_whitespace))
+}
+
+/// What carries the repair of lone surrogates in a head over to the caller's request.
+pub(super) fn repairs(head: &Value) -> Vec<Patch> {
+    let mut places = Vec::new();
+    texts(head, Path::new(), true, &mut places);
+    let repaired = |path: &Path| crate::json::string(lookup(head, path)).contains(char::REPLACEMENT_CHARACTER);
+    places.into_iter().filter(repaired).map(|path| Patch::set(path.clone(), lookup(head, &path).clone())).collect()
 }
 
 impl Core {
