@@ -101,5 +101,9 @@ fn words(query: &str) -> Vec<String> {
     let mut known = FxHashSet::default();
     words.retain(|word| known.insert(word.clone()));
     words.truncate(MOST_WORDS);
-    if words.is_empty() { vec![query] } else { words }
+    // The query as a whole is rarer than its words, so an exact match ranks first and is what its excerpt shows.
+    if !known.contains(&query) {
+        words.push(query);
+    }
+    words
 }

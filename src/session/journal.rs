@@ -158,6 +158,10 @@ impl Core {
         let mut lines = String::new();
         if after < *written {
             lines = self.read(&self.options.id, after).await?;
+            if (lines.lines().count() as u64) < written - after {
+                let message = "the log has lost records, so the session may have been deleted";
+                return Err(Error::new(ErrorCode::Conflict, "store.read", message, "Open the session again"));
+            }
             // Another writer may have added more since this command began.
             let end = lines.match_indices('\n').nth((written - after - 1) as usize).map_or(lines.len(), |(end, _)| end);
             lines.truncate(end);
