@@ -15,7 +15,7 @@ WASM_READY := $(WASM_BUILT:.wasm=.ready.wasm)
 js-env: $(if $(npm_lifecycle_event),,node_modules/.package-lock.json)
 
 node_modules/.package-lock.json: package-lock.json | node
-	npm ci --ignore-scripts --no-audit --no-fund
+	npm ci --prefer-offline --ignore-scripts --no-audit --no-fund
 
 # Cargo knows when the module is stale. The empty recipe has make look at the file's time again.
 $(WASM_BUILT): wasm-built ;

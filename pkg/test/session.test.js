@@ -122,8 +122,8 @@ describe("prepare", () => {
 
   test("repairs a lone surrogate", async () => {
     const session = open();
-    const sent = await session.prepare(body([{ role: "user", content: "half \ud83c of an emoji" }]));
-    assert.match(json(sent), /half \ufffd of an emoji/);
+    const sent = await session.prepare({ ...body([{ role: "user", content: "half \ud83c" }]), system: "half \udf0a" });
+    assert.equal(json(sent).match(/half \ufffd/g).length, 2);
   });
 
   test("runs overlapping calls in order, each on the history as it was passed", async () => {
@@ -202,6 +202,8 @@ describe("observe", () => {
 });
 
 describe("send", () => {
+  // With no way back, nothing is compacted until the window forces it.
+  const body = (messages) => ({ model: "claude-sonnet-4-5", max_tokens: 1000, messages });
   const refusal = (status, message) => Object.assign(new Error(message), { status });
 
   test("learns the true limit from an overflow, and sends less", async () => {

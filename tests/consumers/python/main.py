@@ -10,6 +10,7 @@ for step in range(60):
     call = {"type": "tool_use", "id": f"call_{step}", "name": "read", "input": {"path": f"{step}.log"}}
     result = {"type": "tool_result", "tool_use_id": call["id"], "content": f"line {step} of 潮\n" * 100}
     messages += [{"role": "assistant", "content": [call]}, {"role": "user", "content": [result]}]
-    request = session.prepare(dict(model="claude-sonnet-4-5", max_tokens=1000, tools=session.tools, messages=messages))
+    body = {"model": "claude-sonnet-4-5", "max_tokens": 1000, "tools": session.tools, "messages": messages}
+    request = session.prepare(body)
 assert len(json.dumps(request["messages"])) < len(json.dumps(messages)) / 3
 print(f"compacted {len(session.history())} messages")
