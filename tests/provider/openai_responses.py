@@ -98,6 +98,13 @@ class Responses(OpenAI):
         for number, (kind, fields) in enumerate(events):
             yield {"type": f"response.{kind}", "sequence_number": number, **fields}
 
+    @staticmethod
+    def failure_events(refusal):
+        response = {"id": "resp_0", "object": "response", "status": "in_progress", "output": []}
+        yield {"type": "response.created", "sequence_number": 0, "response": response}
+        failed = {**response, "status": "failed", "error": {"code": refusal.code, "message": refusal.message}}
+        yield {"type": "response.failed", "sequence_number": 1, "response": failed}
+
 
 def _item_events(item):
     place = {"item_id": item["id"]}

@@ -12,8 +12,9 @@ SERIALS = itertools.count(1)
 
 
 class Run:
-    def __init__(self, window, calls=200, quota=None):
+    def __init__(self, window, calls=200, quota=None, late_overflow=False):
         self.window, self.calls, self.quota = window, calls, quota
+        self.late_overflow = late_overflow
         self.cache, self.lock = Cache(), threading.Lock()
         self.last = None
         counts = ("requests", "streamed", "jobs", "tool_calls", "recalled", "mixed")
@@ -32,6 +33,8 @@ class Run:
                 request = self._admit(protocol, body, path, headers)
             except RefusalError as refusal:
                 self.stats["rejected"].append(refusal.message)
+                if self.late_overflow and refusal.code and body.get("stream") and hasattr(protocol, "failure_events"):
+                    return 200, protocol.failure_events(refusal)
                 return refusal.status, refusal.body or protocol.error(refusal)
             usage, reply = request.use_cache(self.cache), agent.play(request.blocks, self.calls)
             self._count(request, usage, reply)

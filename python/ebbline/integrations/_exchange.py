@@ -16,7 +16,7 @@ from .._driver import Driver
 from .._host import Complete, Request
 from .._json import dumps
 from .._runtime import run_now
-from ..types import Format
+from ..types import Format, Job
 from ._conversations import Conversations
 from ._recall import definition, recall_calls
 
@@ -44,11 +44,14 @@ async def send(
     """Sends a request, with recovery from overflow. Returns what `call` returned, which is not observed yet."""
     history = None if any(map(body.get, _SERVER_HELD)) else body.get(_wire.layout(format)["history"])
     driver = await conversations.driver_for(format, history if isinstance(history, list) else filter(None, [history]))
-    driver.adopt(format, complete)
+
+    async def completed(request: Request, job: Job) -> Any:
+        return await settled(complete(request, job))
 
     async def attempt(request: Request) -> Any:
         return await settled(call(request))
 
+    driver.adopt(format, completed if conversations.is_async else lambda request, job: run_now(completed(request, job)))
     request, result = await driver.deliver(body, attempt)
     return Exchange(conversations, driver, request), result
 

@@ -115,11 +115,8 @@ class _Transport:
             job_path = f"{endpoint['folder']}{request['model']}:generateContent"
             return _body(await settled(whole("post", job_path, _without_model(request), options)))
 
-        def complete_now(request: Request, job: Job) -> Any:
-            return run_now(complete(request, job))
-
         named = {**body, "model": endpoint["model"]}
-        return await send(self._conversations, "gemini", named, call, complete if is_async else complete_now)
+        return await send(self._conversations, "gemini", named, call, complete)
 
 
 def _without_model(request: Request) -> Request:

@@ -52,7 +52,6 @@ def test_a_long_run_on_a_model_whose_reasoning_must_come_back(provider, kind, mo
     check_long_run(run, asyncio.run(agent.run()), events, stream=False)
 
 
-@pytest.mark.filterwarnings("ignore::RuntimeWarning:.*agents_by_hand")
 @streaming
 @pytest.mark.parametrize(
     ("kind", "model"), [*((kind, kind.model) for kind in FORMATS), (ChatAgent, "llama-3"), (ChatAgent, "qwen-3")]

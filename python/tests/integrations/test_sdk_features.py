@@ -132,3 +132,13 @@ def test_other_endpoints_pass_by_the_session(provider):
     with pytest.raises(anthropic.NotFoundError, match="count_tokens"):
         client.messages.count_tokens(model="claude-sonnet-4-5", messages=HELLO)
     assert session.plan is None
+
+
+def test_after_an_overflow_inside_a_stream_the_next_request_fits(provider):
+    run = provider(8_000, calls=20, late_overflow=True)
+    session = Session(format="openai-responses")
+    agent = ResponsesAgent(session.wrap(ResponsesAgent.connect(run.url)), session, stream=True)
+    assert asyncio.run(agent.run()) == ""
+    assert len(run.stats["rejected"]) == 1
+    assert "Recalled" in asyncio.run(agent.run())
+    assert len(run.stats["rejected"]) == 1
