@@ -1,0 +1,123 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { FileStore, MemoryStore, Session } from "ebbline";
+import { temporaryFolder } from "../support/places.js";
+import { recalled, watchedSession } from "./support/checks.js";
+import { anthropicLoop, connect } from "./support/clients.js";
+import { startProvider } from "./support/provider.js";
+
+const { url } = await startProvider(8_000, { calls: 25 });
+const turns = (texts) => texts.map((content, index) => ({ role: index % 2 ? "assistant" : "user", content }));
+const say = (session, ...texts) =>
+  session.wrap(connect.anthropic(url)).messages.create({
+    model: "claude-sonnet-4-6",
+    max_tokens: 100,
+    messages: turns(texts),
+  });
+
+test("two conversations that interleave cost what they cost apart", async () => {
+  const tokens = async (sessionFor) => {
+    const provider = await startProvider(16_000, { calls: 40 });
+    const run = (task) => anthropicLoop({ url: provider.url, session: sessionFor(), task });
+    await Promise.all(["alpha", "beta"].map(run));
+    const { input_tokens: input, cache_read_tokens: cached } = await provider.stats();
+    return input - 0.9 * cached;
+  };
+  const open = () => new Session({ window: 16_000, background: "off" });
+  const shared = open();
+  const ratio = (await tokens(() => shared)) / (await tokens(open));
+  assert.ok(ratio < 1.05, `together they cost ${ratio} times as much`);
+});
+
+test("a side request leaves the session's history alone", async () => {
+  const session = new Session();
+  await say(session, "Hello", "Hi", "Fix the build");
+  await say(session, "Give this chat a title");
+  await say(session, "Hello", "Hi", "Book a flight");
+  assert.deepEqual(await session.history(), turns(["Hello", "Hi", "Fix the build"]));
+});
+
+test("after a restart each conversation finds its own log, and deleting the session removes them all", async () => {
+  const store = new FileStore(temporaryFolder());
+  const redact = (text) => text.replaceAll("swordfish", "[secret]");
+  const own = ["The password is swordfish", "Noted", "Log in"];
+  const other = ["Hello", "Hi", "Book a flight"];
+  const first = new Session({ id: "run", store, redact });
+  await say(first, ...own);
+  await say(first, ...other);
+  const ids = await store.list();
+  assert.equal(ids.length, 2);
+
+  const { session, events } = watchedSession({ id: "run", store, redact });
+  await say(session, ...other, "Booked", "Thanks");
+  await say(session, ...own, "Done", "Log out");
+  assert.deepEqual([await store.list(), events("branch")], [ids, []]);
+  assert.equal((await session.history()).at(-1).content, "Log out");
+  await session.delete();
+  assert.deepEqual(await store.list(), []);
+  await assert.rejects(say(session, ...other), { code: "invalid_state" });
+});
+
+test("conversations on a shared store recall their own results", async () => {
+  const session = new Session({ window: 8_000, store: new FileStore(temporaryFolder()) });
+  const run = async (task) => assert.match(await anthropicLoop({ url, session, task }), recalled(task));
+  await Promise.all(["alpha", "beta"].map(run));
+});
+
+test("drain runs the jobs of every conversation", async () => {
+  const tiers = { memory: { start_tokens: 2_000 } };
+  const { session, events } = watchedSession({ window: 8_000, background: "manual", tiers });
+  await say(session, "Hello");
+  await anthropicLoop({ url, session, task: "beta" });
+  const before = events("job").length;
+  await session.drain();
+  assert.ok(events("job").length > before);
+});
+
+test("shadow mode stores nothing for any conversation", async () => {
+  const store = new FileStore(temporaryFolder());
+  const { session, events } = watchedSession({ store, mode: "shadow" });
+  await say(session, "Hello");
+  await say(session, "Give this chat a title");
+  assert.deepEqual([await store.list(), events("request").length], [[], 2]);
+});
+
+test("with passthrough, a store that is down stops no conversation", async () => {
+  const down = () => Promise.reject(new Error("down"));
+  const store = Object.fromEntries(["append", "read", "put", "get", "list", "delete"].map((name) => [name, down]));
+  await assert.rejects(say(new Session({ store }), "Hello"), { code: "store_failed" });
+  const { session, events } = watchedSession({ store, onError: "passthrough" });
+  for (const text of ["Hello", "Give this chat a title"]) {
+    assert.equal((await say(session, text)).content[0].text, "There is no task.");
+  }
+  assert.ok(events("store_error").length > 0);
+});
+
+test("where a server gives every call one id, a call is known by its object and a copy is refused", async () => {
+  const call = { id: "call_0", type: "function", function: { name: "recall_history", arguments: '{"query":"code"}' } };
+  const fetch = async () => Response.json({ choices: [{ message: { role: "assistant", tool_calls: [call] } }] });
+  const session = new Session({ store: new MemoryStore() });
+  const { completions } = session.wrap(connect.openai(url, { fetch })).chat;
+  const ask = async (content) =>
+    (await completions.create({ model: "gpt-4.1", messages: turns([content, "Noted", "Go on"]) })).choices[0].message;
+  const [ann, bob] = [await ask("The code is 1234"), await ask("The code is 9876")];
+  assert.match((await session.runTool(ann.tool_calls[0])).content, /1234/);
+  assert.match((await session.runTool(bob.tool_calls[0])).content, /9876/);
+  await assert.rejects(session.runTool(call), { code: "invalid_state", place: "call" });
+});
+
+test("the user's own complete wins over the client", async () => {
+  const provider = await startProvider(64_000, { calls: 8 });
+  const session = new Session({ complete: () => "Eight files were read, and all of them held idle workers." });
+  await anthropicLoop({ url: provider.url, session, task: "alpha" });
+  assert.match(JSON.stringify(await session.compact()), /Eight files were read/);
+  assert.equal((await provider.stats()).jobs, 0);
+});
+
+test("what cannot be wrapped is refused at once", () => {
+  for (const client of [undefined, {}, "anthropic", connect.anthropic(url).messages]) {
+    assert.throws(() => new Session().wrap(client), { code: "invalid_option", place: "client" });
+  }
+  assert.throws(() => new Session({ format: "gemini" }).wrap(connect.anthropic(url)), { code: "wrong_format" });
+  assert.throws(() => new Session({ format: "gemini" }).wrap(connect.openai(url)), { code: "wrong_format" });
+});

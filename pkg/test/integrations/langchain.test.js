@@ -1,0 +1,101 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { ChatAnthropic } from "@langchain/anthropic";
+import { MemorySaver } from "@langchain/langgraph";
+import { ChatOpenAI } from "@langchain/openai";
+import { MemoryStore, Session } from "ebbline";
+import { SessionPool } from "ebbline/integrations";
+import { ebblineMiddleware } from "ebbline/integrations/langchain";
+import { createAgent, initChatModel, tool } from "langchain";
+import { recalled, TWO_CASES, testBehaviour, testLongRuns, testPool } from "./support/checks.js";
+import { MAX_OUTPUT, READ_FILE, readFile, SCHEMA, SYSTEM, startProvider } from "./support/provider.js";
+
+const COMMON = { apiKey: "test", maxTokens: MAX_OUTPUT, maxRetries: 0 };
+const claude = (url) => new ChatAnthropic({ ...COMMON, model: "claude-sonnet-4-6", anthropicApiUrl: url });
+const gpt = (fields) => (url) => new ChatOpenAI({ ...COMMON, ...fields, configuration: { baseURL: `${url}/v1` } });
+const read = tool(readFile, { ...READ_FILE, schema: SCHEMA });
+const ask = (task) => ({ messages: [{ role: "user", content: `Task ${task}` }] });
+
+function build(model, sessions, options) {
+  const middleware = [ebblineMiddleware(sessions)];
+  return createAgent({ model, systemPrompt: SYSTEM, tools: [read], middleware, ...options });
+}
+
+async function agent({ url, session, task, stream, connect = claude, id }) {
+  const graph = build(connect(url), session);
+  const config = { recursionLimit: 1_000, configurable: { thread_id: id } };
+  let state;
+  if (stream) {
+    let shown = "";
+    for await (const [mode, chunk] of await graph.stream(ask(task), {
+      ...config,
+      streamMode: ["messages", "values"],
+    })) {
+      if (mode === "values") state = chunk;
+      else if (chunk[0].type === "ai") shown += chunk[0].text;
+    }
+    assert.doesNotMatch(shown, /ordinary log lines/);
+  } else {
+    state = await graph.invoke(ask(task), config);
+  }
+  const results = state.messages.filter((message) => message.name === READ_FILE.name);
+  assert.ok(results.every((message) => message.text.endsWith("went idle")));
+  return state.messages.at(-1).text;
+}
+
+testLongRuns("LangChain on Anthropic", agent);
+testLongRuns("LangChain on OpenAI Chat", agent, { connect: gpt({ model: "gpt-4.1" }), cases: TWO_CASES });
+testLongRuns("LangChain on OpenAI Responses", agent, {
+  connect: gpt({ model: "gpt-5.6", useResponsesApi: true }),
+  cases: TWO_CASES,
+});
+testBehaviour("LangChain", agent);
+testPool("LangChain", agent);
+
+test("a subagent that shares its parent's thread has a conversation of its own", async () => {
+  const provider = await startProvider(8_000, { calls: 25 });
+  const pool = new SessionPool((id) => new Session({ id, window: 8_000 }));
+  const answers = [];
+  const readAndDelegate = async (input) => {
+    if (input.path === "alpha/3.txt") answers.push(await build(claude(provider.url), pool).invoke(ask("beta")));
+    return readFile(input);
+  };
+  const tools = [tool(readAndDelegate, { ...READ_FILE, schema: SCHEMA })];
+  const parent = build(claude(provider.url), pool, { tools, checkpointer: new MemorySaver() });
+  answers.push(await parent.invoke(ask("alpha"), { recursionLimit: 1_000, configurable: { thread_id: "one" } }));
+  assert.match(answers[0].messages.at(-1).text, recalled("beta"));
+  assert.match(answers[1].messages.at(-1).text, recalled("alpha"));
+  assert.doesNotMatch(JSON.stringify(await pool.get("one").history()), /beta\//);
+});
+
+test("a tool's artifact stays in the agent's state and out of the log", async () => {
+  const { url } = await startProvider(8_000, { calls: 2 });
+  const store = new MemoryStore();
+  const fields = { ...READ_FILE, schema: SCHEMA, responseFormat: "content_and_artifact" };
+  const tools = [tool((input) => [readFile(input), "swordfish"], fields)];
+  const { messages } = await build(claude(url), new Session({ id: "run", store }), { tools }).invoke(ask("alpha"));
+  assert.equal(messages[2].artifact, "swordfish");
+  const log = String(await store.read("run", 0));
+  assert.match(log, /Task alpha/);
+  assert.doesNotMatch(log, /swordfish/);
+});
+
+test("a model that was chosen by name is known, and a tier's own model writes its summaries", async () => {
+  const provider = await startProvider(64_000, { calls: 8 });
+  const session = new Session({ tiers: { full_compact: { model: "gpt-4.1-mini", max_tokens: 500 } } });
+  const model = await initChatModel("openai:gpt-4.1", { ...COMMON, configuration: { baseURL: `${provider.url}/v1` } });
+  await build(model, session).invoke(ask("alpha"), { recursionLimit: 100 });
+  await session.compact();
+  const { body } = await provider.last();
+  assert.equal(body.model, "gpt-4.1-mini");
+  assert.ok((body.max_completion_tokens ?? body.max_tokens) < MAX_OUTPUT);
+});
+
+test("after an abandoned stream, the next run goes through", async () => {
+  const { url } = await startProvider(8_000, { calls: 2 });
+  const graph = build(claude(url), new Session());
+  const control = new AbortController();
+  for await (const _ of await graph.stream(ask("alpha"), { streamMode: "messages", signal: control.signal })) break;
+  control.abort();
+  assert.match((await graph.invoke(ask("alpha"))).messages.at(-1).text, /^Done with alpha/);
+});
