@@ -10,7 +10,7 @@ import { startProvider } from "./support/provider.js";
 
 async function run(onEvent) {
   const provider = await startProvider(8_000, { calls: 25 });
-  const session = new Session({ id: "run\n1", window: 8_000, onEvent, background: "off" });
+  const session = new Session({ id: 'run "1"', window: 8_000, onEvent, background: "off" });
   await anthropicLoop({ url: provider.url, session, task: "alpha" });
   return provider.stats();
 }
@@ -40,7 +40,7 @@ test("the console gets one line for each event, at a level that fits", async (co
   const [debug, info] = ["debug", "info"].map((level) => context.mock.method(console, level, () => {}).mock);
   const stats = await run(toLogger());
   assert.equal(debug.callCount(), 2 * stats.requests);
-  assert.match(debug.calls[0].arguments[0], /^ebbline request session="run\\n1" tokens=\d+ [^\n]*$/);
+  assert.match(debug.calls[0].arguments[0], /^ebbline request session="run \\"1\\"" tokens=\d+ [^\n]*$/);
   assert.ok(info.calls.some((call) => /^ebbline edit .*tier="\w+"/.test(call.arguments[0])));
 });
 

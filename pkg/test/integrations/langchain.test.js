@@ -88,7 +88,8 @@ test("a model that was chosen by name is known, and a tier's own model writes it
   await session.compact();
   const { body } = await provider.last();
   assert.equal(body.model, "gpt-4.1-mini");
-  assert.ok((body.max_completion_tokens ?? body.max_tokens) < MAX_OUTPUT);
+  const limit = body.max_completion_tokens ?? body.max_tokens;
+  assert.ok(limit >= 500 && limit !== MAX_OUTPUT, `the agent's limit was kept: ${limit}`);
 });
 
 test("after an abandoned stream, the next run goes through", async () => {

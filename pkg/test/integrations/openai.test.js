@@ -1,4 +1,6 @@
 import assert from "node:assert/strict";
+import { once } from "node:events";
+import { createServer } from "node:http";
 import { test } from "node:test";
 import { Session } from "ebbline";
 import OpenAI from "openai";
@@ -38,10 +40,10 @@ test("the usage chunk of a Chat stream reaches only a caller who asked for it", 
   };
   assert.equal(await usageChunks({}), 0);
   assert.equal(await usageChunks({ stream_options: { include_usage: true } }), 1);
-  assert.equal(events("usage").length, 2);
   const raw = await (await completions.create({ ...HELLO, stream: true }).asResponse()).text();
   assert.match(raw, /\[DONE\]/);
   assert.doesNotMatch(raw, /prompt_tokens/);
+  assert.equal(events("usage").length, 3);
 });
 
 test("the SDK's helpers go through the session, and keep their results", async () => {
@@ -49,7 +51,7 @@ test("the SDK's helpers go through the session, and keep their results", async (
   const { session, events } = watchedSession();
   const client = session.wrap(connect.openai(url));
   assert.ok(client instanceof OpenAI);
-  const request = { model: "gpt-4.1", input: "Hello" };
+  const request = { model: "gpt-4.1", input: HELLO.messages };
   const texts = [
     (await client.chat.completions.parse(HELLO)).choices[0].message.content,
     await client.chat.completions.stream(HELLO).finalContent(),
@@ -74,10 +76,10 @@ test("an abandoned stream is cancelled, and the next call goes through", async (
   const { url } = await startProvider(8_000);
   const { session, events } = watchedSession();
   const { responses } = session.wrap(connect.openai(url));
-  const stream = await responses.create({ model: "gpt-4.1", input: "Hello", stream: true });
+  const stream = await responses.create({ model: "gpt-4.1", input: HELLO.messages, stream: true });
   for await (const _ of stream) break;
   assert.ok(stream.controller.signal.aborted);
-  await responses.create({ model: "gpt-4.1", input: "Hello" });
+  await responses.create({ model: "gpt-4.1", input: HELLO.messages });
   assert.equal(events("usage").length, 1);
 });
 
@@ -119,4 +121,39 @@ test("an overflow that is reported inside a stream makes the next request smalle
     OpenAI.APIError,
   );
   assert.ok(events("recovery")[0].limit <= 4_000);
+});
+
+test("a stream that arrives byte by byte, with CRLF and comments, is passed on whole and counted", async () => {
+  const chunks = [
+    { choices: [{ index: 0, delta: { role: "assistant", content: "naïve 🌊" }, finish_reason: "stop" }] },
+    { choices: [], usage: { prompt_tokens: 9, completion_tokens: 3 } },
+  ];
+  const text = `: waiting\r\n\r\n${chunks.map((chunk) => `data:${JSON.stringify(chunk)}\r\n\r\n`).join("")}data: [DONE]`;
+  const fetch = async () =>
+    new Response(ReadableStream.from([...Buffer.from(text)].map((byte) => Uint8Array.of(byte))));
+  const { session, events } = watchedSession();
+  const { completions } = session.wrap(connect.openai("http://127.0.0.1", { fetch })).chat;
+  const received = await Array.fromAsync(await completions.create({ ...HELLO, stream: true }));
+  assert.deepEqual(
+    received.map((chunk) => chunk.choices[0].delta.content),
+    ["naïve 🌊"],
+  );
+  assert.equal(events("usage")[0].input, 9);
+});
+
+test("aborting a stream that has stalled ends its reader and its connection", async (context) => {
+  const first = { choices: [{ index: 0, delta: { content: "Hi" } }] };
+  const server = createServer((_, response) => response.write(`data: ${JSON.stringify(first)}\n\n`));
+  context.after(() => server.close());
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  const hungUp = once(server, "request").then(([, response]) => once(response, "close"));
+  const { completions } = new Session().wrap(connect.openai(`http://127.0.0.1:${server.address().port}`)).chat;
+  const stream = await completions.create({ ...HELLO, stream: true });
+  const received = [];
+  for await (const chunk of stream) {
+    received.push(chunk.choices[0].delta.content);
+    setImmediate(() => stream.controller.abort());
+  }
+  await hungUp;
+  assert.deepEqual(received, ["Hi"]);
 });

@@ -36,7 +36,7 @@ export class Conversations {
     if (await this.#isHome(format, opening)) return home;
     const sibling = this.#sibling(`${home.id}~${await digest([format, opening])}`, format);
     if (home._options.mode === "on" && sibling._options.store === home._options.store) {
-      await this.#ifStoreWorks(this.#enrolled(sibling));
+      await tolerantly(this.#enrolled(sibling));
     }
     return sibling;
   }
@@ -50,7 +50,7 @@ export class Conversations {
   async #isHome(format: Format, opening: Opening): Promise<boolean> {
     const { home } = this;
     if (!this.#opening && opening.length > 0) {
-      const stored = openingOf((await this.#ifStoreWorks(storedHistory(home))) ?? []);
+      const stored = openingOf((await tolerantly(storedHistory(home))) ?? []);
       if (!startsWith(await this.#redacted(opening, stored), stored)) return false;
     }
     // Nothing is awaited from here on, so of two first requests only one takes the session.
@@ -95,15 +95,14 @@ export class Conversations {
     }
     return enrolment;
   }
+}
 
-  /** With `passthrough`, the `prepare` that follows meets the same failure and reports it. */
-  #ifStoreWorks<T>(work: Promise<T>): Promise<T | undefined> {
-    return work.catch((error) => {
-      const storeFailed = error instanceof EbblineError && error.code === "store_failed";
-      if (storeFailed && this.home._options.onError === "passthrough") return undefined;
-      throw error;
-    });
-  }
+/** A failure of the store is left to `prepare`, which meets it next and does what `onError` says. */
+function tolerantly<T>(work: Promise<T>): Promise<T | undefined> {
+  return work.catch((error) => {
+    if (error instanceof EbblineError && ["store_failed", "locked", "conflict"].includes(error.code)) return undefined;
+    throw error;
+  });
 }
 
 async function storedHistory(session: Session): Promise<unknown[]> {

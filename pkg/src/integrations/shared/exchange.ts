@@ -60,10 +60,7 @@ export class Exchange {
   }
 
   /** Passes a stream's events on, and watches what `read` makes of each. */
-  async *tap<Event>(
-    events: AsyncIterable<Event>,
-    read = (event: Event): unknown => event,
-  ): AsyncGenerator<Event, void> {
+  async *tap<Event>(events: AsyncIterable<Event>, read: (event: Event) => unknown): AsyncGenerator<Event, void> {
     try {
       for await (const event of events) {
         await this.watch(await read(event));
@@ -78,7 +75,7 @@ export class Exchange {
   async watch(event: Native): Promise<void> {
     if (!isObject(event as unknown)) return;
     recallCalls(event).forEach(this.#noteCall);
-    if (event.type === "error" || event.type === "response.failed") {
+    if (event.error || event.type === "error" || event.type === "response.failed") {
       return this.#learnFrom((event.response ?? event).error ?? event);
     }
     const response = this.#finished(event);

@@ -6,6 +6,7 @@ import type { Native, RunningJob } from "../../options.js";
 import type { Format } from "../../types.js";
 import type { Conversations } from "./conversations.js";
 import { type Exchange, exchange } from "./exchange.js";
+import { watchEvents } from "./server-events.js";
 
 const ENDPOINTS: [path: RegExp, format: Format][] = [
   [/\/v1\/messages(\?|$)/, "anthropic"],
@@ -39,8 +40,6 @@ class RestCall {
   readonly #forward: (options: unknown) => Native;
   readonly #format: Format;
   #exchange: Exchange | undefined;
-  #isRaw = false;
-  #addsUsage = false;
 
   constructor(client: Native, forward: (options: unknown) => Native, format: Format) {
     this.#client = client;
@@ -55,32 +54,21 @@ class RestCall {
     const accepted = Promise.resolve(given).then((options) => this.#send(conversations(), options));
     const parse = async (client: unknown, reply: Native) => {
       const result = await parseResponse(client, reply);
-      if (reply.options.stream) this.#tap(result);
-      else await this.#exchange?.observe(result);
+      if (!reply.options.stream) await this.#exchange?.observe(result);
       return result;
     };
-    return this.#noticingRawReads(new ApiPromise(this.#client, accepted, parse));
-  }
-
-  #noticingRawReads(promise: Native): Native {
-    const { asResponse, _thenUnwrap } = promise;
-    promise.asResponse = () => {
-      this.#isRaw = !promise.parsedPromise;
-      return asResponse.call(promise);
-    };
-    promise._thenUnwrap = (transform: unknown) => this.#noticingRawReads(_thenUnwrap.call(promise, transform));
-    return promise;
+    return new ApiPromise(this.#client, accepted, parse);
   }
 
   async #send(conversations: Conversations, options: Native): Promise<unknown> {
     let body = options?.body;
     if (!body) return this.#forward(options).responsePromise;
-    // A Chat stream reports usage only on request. In a raw response, the extra chunk could not be hidden.
+    // A Chat stream reports usage only on request. The extra chunk would break loops that did not ask for it.
     const lacksUsage = this.#format === "openai-chat" && body.stream && body.stream_options?.include_usage == null;
-    this.#addsUsage = lacksUsage && !this.#isRaw && conversations.home._options.mode === "on";
-    if (this.#addsUsage) body = { ...body, stream_options: { ...body.stream_options, include_usage: true } };
+    const addsUsage = lacksUsage && conversations.home._options.mode === "on";
+    if (addsUsage) body = { ...body, stream_options: { ...body.stream_options, include_usage: true } };
     try {
-      const [reply, accepted] = await exchange(conversations, {
+      const [reply, accepted] = await exchange<Native>(conversations, {
         format: this.#format,
         body,
         history: body.previous_response_id || body.conversation || body.thread ? null : (body.messages ?? body.input),
@@ -89,24 +77,18 @@ class RestCall {
         signal: options.signal ?? undefined,
       });
       this.#exchange = accepted;
+      if (!body.stream) return reply;
+      // Watched as bytes, since the tool runner and raw readers bring parsers of their own.
+      reply.response = watchEvents(reply.response, async (event) => {
+        await accepted.watch(event);
+        return !(addsUsage && event.usage && !event.choices?.length);
+      });
       return reply;
     } catch (error) {
       // The SDK sends nothing for a cancelled call, and throws the error that its callers expect.
       if (options.signal?.aborted && error === options.signal.reason) return this.#forward(options).responsePromise;
       throw error;
     }
-  }
-
-  #tap(stream: Native): void {
-    const accepted = this.#exchange;
-    if (!accepted) return;
-    const source: AsyncIterable<Native> = { [Symbol.asyncIterator]: stream.iterator.bind(stream) };
-    const hidesUsage = this.#addsUsage;
-    stream.iterator = async function* () {
-      for await (const event of accepted.tap(source)) {
-        if (!(hidesUsage && event.usage && !event.choices?.length)) yield event;
-      }
-    };
   }
 
   /** Goes where the caller's request went, with its headers but none of its ways of reading a response. */

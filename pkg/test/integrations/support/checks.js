@@ -94,9 +94,9 @@ export function testBehaviour(name, agent, { format } = {}) {
     const sent = {};
     const reported = {};
     for (const mode of ["off", "shadow"]) {
-      const provider = await startProvider(200_000, { calls: 20 });
+      const provider = await startProvider(200_000, { quota: 15 });
       const { session, events } = watchedSession({ window: 8_000, format, mode });
-      await agent({ url: provider.url, session, task: "alpha", stream: true });
+      await assert.rejects(agent({ url: provider.url, session, task: "alpha" }), /exceeded your quota/);
       const { requests, input_tokens, cache_read_tokens, jobs } = await provider.stats();
       sent[mode] = { requests, input_tokens, cache_read_tokens, jobs };
       reported[mode] = events("request").at(-1);
