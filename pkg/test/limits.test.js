@@ -1,23 +1,11 @@
+// First, since the other imports open a session.
+import "./support/instances.js";
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { planCompaction } from "ebbline";
 import { answer, body, history, json, open, prepare, recall, round, START, tokens } from "./support/conversation.js";
-
-// Every instance of the core, held weakly, so that the tests can weigh its memory and make it trap.
-const instances = [];
-let trap = false;
-WebAssembly.Instance = new Proxy(WebAssembly.Instance, {
-  construct(Instance, args) {
-    const { exports } = new Instance(...args);
-    instances.push(new WeakRef(exports.memory));
-    // A pointer beyond the end of memory is a real trap, from inside the module.
-    const engine_start = (engine, ...rest) => exports.engine_start(trap ? -64 : engine, ...rest);
-    return { exports: { ...exports, engine_start } };
-  },
-});
-
-const wasmBytes = () => instances.reduce((sum, memory) => sum + (memory.deref()?.buffer.byteLength ?? 0), 0);
+import { faults, wasmBytes } from "./support/instances.js";
 
 async function collect() {
   for (let pass = 0; pass < 4; pass++) {
@@ -64,9 +52,9 @@ test("a trap fails one call, and every session goes on from its log", async () =
   const [victim, bystander, control] = [open(), open(), open()];
   for (const session of [victim, bystander, control]) await prepare(session, 40);
   const expected = json(await prepare(control, 41));
-  trap = true;
+  faults.trap = true;
   await assert.rejects(prepare(victim, 41), (error) => error.place === "wasm" && error.cause instanceof Error);
-  trap = false;
+  faults.trap = false;
   assert.equal(json(await prepare(bystander, 41)), expected);
   assert.equal(json(await prepare(victim, 41)), expected);
 });
