@@ -72,6 +72,8 @@ pub(crate) struct Block {
     pub failed: bool,
     /// It is, or lists, a text block of only white space, which the provider rejects.
     pub blank: bool,
+    /// An instruction that holds only until the user's next message.
+    pub transient: bool,
 }
 
 impl Block {

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from conversation import START, body, history
+from conversation import START, body, history, prepare
 from ebbline import EbblineError, FileStore, Session, apply_plan, plan_compaction
 
 FIXTURES = Path(__file__).parents[2] / "tests/fixtures"
@@ -30,8 +30,14 @@ def test_a_plan_applies_to_its_own_history_alone():
     assert raised.value.code == "invalid_plan"
 
 
-def test_a_log_of_the_first_release_opens(tmp_path):
+def test_a_log_of_the_first_release_opens_with_the_same_history_and_view(tmp_path):
     store = FileStore(shutil.copytree(FIXTURES / "log-v1", tmp_path / "store"))
-    assert store.list()
-    for id in store.list():
-        assert Session(store=store, id=id).history()
+    expected = json.loads((FIXTURES / "log-v1.json").read_bytes())
+    assert store.list() == [*expected]
+    for id, stored in expected.items():
+        events = []
+        options = {"breakpoints": "caller", "cache_edit_encoder": lambda request, edits: request}
+        session = Session(store=store, id=id, on_event=events.append, **options)
+        assert json.dumps(session.history()) == json.dumps(stored["history"])
+        assert json.dumps(prepare(session, stored["history"])["messages"]) == json.dumps(stored["sent"])
+        assert [event["type"] for event in events] == ["request"]

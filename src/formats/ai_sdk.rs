@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::json::{elements, first, string};
 use crate::message::{Block, Kind, Role, readable};
 use crate::patch::{Key, Patch, Path, child, lookup, path};
-use crate::profile::Provider;
+use crate::profile::{Profile, Provider};
 
 /// The provider options under which reasoning is signed, sealed or stored.
 const SEALS: [&str; 5] = ["signature", "redactedData", "reasoningEncryptedContent", "thoughtSignature", "itemId"];
@@ -146,6 +146,14 @@ impl Dialect for AiSdk {
             tool["type"] == "function" && tool["providerOptions"]["anthropic"]["deferLoading"] != true
         });
         last_tool.filter(|_| can_mark).map(|at| marker(&path!["tools", at], provider, long)).into_iter().collect()
+    }
+
+    fn adjust(&self, head: &Value, profile: &mut Profile) {
+        if profile.provider == Provider::Openai {
+            let options = &head["providerOptions"]["openai"];
+            openai_chat::adjust_cache(&options["promptCacheOptions"], &options["promptCacheRetention"], profile);
+            openai_chat::adjust_reasoning(&options["reasoningContext"], profile);
+        }
     }
 
     fn allows_text(&self, head: &Value) -> bool {

@@ -66,6 +66,9 @@ impl Dialect for Anthropic {
             return Err(malformed(&path!["content"], "a string or a list"));
         }
         mark_blank(role, &mut blocks);
+        for text in blocks.iter_mut().filter(|block| block.kind == Kind::Text) {
+            text.transient = message["clear_at"] == "next_user_message";
+        }
         Ok((role, blocks))
     }
 

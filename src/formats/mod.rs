@@ -16,7 +16,7 @@ use serde_json::Value;
 use crate::error::{Error, ErrorCode, Result};
 use crate::message::{Block, Role};
 use crate::patch::Patch;
-use crate::profile::Provider;
+use crate::profile::{Profile, Provider};
 
 /// The shape of requests and responses.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -158,6 +158,9 @@ pub(crate) trait Dialect: Sync {
     fn mark_head(&self, _head: &Value, _provider: Provider, _long: bool) -> Vec<Patch> {
         Vec::new()
     }
+
+    /// Corrects a model's profile for the options that the head sets.
+    fn adjust(&self, _head: &Value, _profile: &mut Profile) {}
 
     /// Whether the head lets the model answer in plain text: it forces neither a tool nor a schema.
     fn allows_text(&self, head: &Value) -> bool;

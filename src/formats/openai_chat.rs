@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::json::{elements, first, string};
 use crate::message::{Block, Kind, Role};
 use crate::patch::{Patch, Path, child, path};
-use crate::profile::Provider;
+use crate::profile::{Caching, MINUTE, Profile, Provider};
 use crate::tokens::Media;
 
 pub(super) struct OpenaiChat;
@@ -130,6 +130,10 @@ impl Dialect for OpenaiChat {
         mark_input(message, "content", "text")
     }
 
+    fn adjust(&self, head: &Value, profile: &mut Profile) {
+        adjust_cache(&head["prompt_cache_options"], &head["prompt_cache_retention"], profile);
+    }
+
     fn allows_text(&self, head: &Value) -> bool {
         allows_text(first(head, &["/function_call"]).unwrap_or(&head["tool_choice"]), &head["response_format"])
     }
@@ -156,6 +160,22 @@ impl Dialect for OpenaiChat {
 pub(super) fn allows_text(tool_choice: &Value, format: &Value) -> bool {
     (tool_choice.is_null() || tool_choice == "auto" || tool_choice == "none")
         && matches!(string(&format["type"]), "" | "text")
+}
+
+pub(super) fn adjust_cache(options: &Value, retention: &Value, profile: &mut Profile) {
+    if options["mode"] == "explicit" && profile.caching == Caching::Ends {
+        profile.caching = Caching::Markers;
+    }
+    if options["ttl"] == "12h" {
+        profile.ttl = 12 * 60 * MINUTE;
+    } else if retention == "24h" {
+        // That is the most. This is the usual.
+        profile.ttl = 30 * MINUTE;
+    }
+}
+
+pub(super) fn adjust_reasoning(context: &Value, profile: &mut Profile) {
+    profile.keeps_thinking = context == "all_turns" || profile.keeps_thinking && context != "current_turn";
 }
 
 pub(super) fn marker() -> Value {

@@ -2,14 +2,14 @@
 
 use serde_json::{Value, json};
 
-use super::openai_chat::{allows_text, mark_input};
+use super::openai_chat::{adjust_cache, adjust_reasoning, allows_text, mark_input};
 use super::reading::{content, is_listed, malformed, plain_text, required};
 use super::{Answer, Dialect, Shape};
 use crate::error::Result;
 use crate::json::{elements, first, string};
 use crate::message::{Block, Kind, Role};
 use crate::patch::{Patch, Path, path};
-use crate::profile::Provider;
+use crate::profile::{Profile, Provider};
 use crate::tokens::Media;
 
 /// The calls whose output is free text, so that it can give way to a stub. Other pairs stay or go whole.
@@ -124,6 +124,11 @@ impl Dialect for OpenaiResponses {
             "function_call_output" => mark_input(item, "output", "input_text"),
             _ => Vec::new(),
         }
+    }
+
+    fn adjust(&self, head: &Value, profile: &mut Profile) {
+        adjust_cache(&head["prompt_cache_options"], &head["prompt_cache_retention"], profile);
+        adjust_reasoning(&head["reasoning"]["context"], profile);
     }
 
     fn allows_text(&self, head: &Value) -> bool {

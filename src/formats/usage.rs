@@ -36,6 +36,11 @@ const WRITE: [&str; 6] = [
     "/inputTokenDetails/cacheWriteTokens",
     "/inputTokens/cacheWrite",
 ];
+const LONG_WRITE: [&str; 3] = [
+    "/cache_creation/ephemeral_1h_input_tokens",
+    "/raw/cache_creation/ephemeral_1h_input_tokens",
+    "/input_token_details/ephemeral_1h_input_tokens",
+];
 const OUTPUT: [&str; 6] = [
     "/completion_tokens",
     "/output_tokens",
@@ -58,6 +63,9 @@ pub(crate) struct Usage {
     pub read: Option<u32>,
     #[serde(skip_serializing_if = "is_zero")]
     pub write: u32,
+    /// The part of `write` that has the longer lifetime.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub long_write: u32,
     #[serde(skip_serializing_if = "is_zero")]
     pub output: u32,
     /// Input that the provider cleared on its side.
@@ -75,7 +83,10 @@ impl Usage {
         let total = first(response, &HOLDERS).unwrap_or(response);
         // With server tools the totals add up several model calls. The last one shows the size of the context.
         let is_reply = |call: &&Value| call["type"] == "message" || call["type"] == "fallback_message";
-        let usage = elements(&total["iterations"]).iter().rfind(is_reply).unwrap_or(total);
+        let calls = elements(&total["iterations"]);
+        // The totals leave out a call that wrote the provider's own summary.
+        let summary = calls.iter().rfind(|call| call["type"] == "compaction");
+        let usage = calls.iter().rfind(is_reply).or(summary).unwrap_or(total);
         let Some(input) = count(usage, &INPUT)? else {
             let remedy = "Pass the provider's response or its usage; for a stream, ask it to include usage";
             return Err(Error::new(ErrorCode::InvalidUsage, "usage", "there is no count of input tokens", remedy));
@@ -88,12 +99,14 @@ impl Usage {
         for edit in elements(&response["context_management"]["applied_edits"]) {
             cleared = cleared.saturating_add(count(edit, &["/cleared_input_tokens"])?.unwrap_or_default());
         }
-        let thoughts = count(total, &THOUGHTS)?.unwrap_or_default();
+        let outputs =
+            [count(total, &OUTPUT)?, count(total, &THOUGHTS)?, count(summary.unwrap_or(&Value::Null), &OUTPUT)?];
         Ok(Self {
             input: if anthropic || cached > input { input.saturating_add(cached) } else { input },
             read,
             write,
-            output: count(total, &OUTPUT)?.unwrap_or_default().saturating_add(thoughts),
+            long_write: count(usage, &LONG_WRITE)?.unwrap_or_default().min(write),
+            output: outputs.into_iter().flatten().fold(0, u32::saturating_add),
             cleared,
         })
     }

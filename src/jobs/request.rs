@@ -150,7 +150,7 @@ fn room(cx: &Context<'_>, view: &View, brief: &Brief<'_>, instruction: &str) -> 
         .tuning()
         .and_then(|tier| tier.window)
         .filter(|_| brief.id.kind == JobKind::Summary);
-    let other = brief.model.map(|model| Profile::of(view.format, model, &Default::default()));
+    let other = brief.model.map(|model| Profile::of(view.format, &json!({"model": model}), &Default::default()));
     let window =
         tuned.or(other.map(|other| other.window.min(other.max_input))).unwrap_or(u32::MAX).min(cx.budget.window);
     let rate = other.map_or(cx.rate(), |other| other.token_rate.max(cx.rate()));

@@ -3,8 +3,10 @@
 mod models;
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use crate::formats::Format;
+use crate::json::string;
 use crate::plan::Millis;
 use crate::tokens::ImageCost;
 
@@ -114,11 +116,13 @@ pub struct ProfileOverrides {
 }
 
 impl Profile {
-    pub(crate) fn of(format: Format, model: &str, overrides: &ProfileOverrides) -> Self {
-        let mut profile = models::lookup(overrides.like.as_deref().unwrap_or(model));
+    /// For a request with this head.
+    pub(crate) fn of(format: Format, head: &Value, overrides: &ProfileOverrides) -> Self {
+        let mut profile = models::lookup(overrides.like.as_deref().unwrap_or(string(&head["model"])));
         if !profile.known && format == Format::Anthropic {
             profile = models::UNKNOWN_CLAUDE;
         }
+        format.dialect().adjust(head, &mut profile);
         if let Some(seconds) = overrides.cache_ttl_seconds {
             profile.ttl = Millis::from(seconds) * 1_000;
         }

@@ -24,7 +24,7 @@ pub(crate) struct Round {
     pub generated: bool,
     /// It waits for a result that is still to come.
     pub open: bool,
-    /// It holds a system message that no later one repeats.
+    /// It holds a lasting system message that no later one repeats.
     pub standing: bool,
     /// It holds words of the user's.
     pub request: bool,
@@ -94,7 +94,9 @@ pub(crate) fn survey(view: &View, pairing: &Pairing) -> Vec<Round> {
     let mut instructions = FxHashSet::default();
     for round in rounds.iter_mut().rev() {
         for item in view.items[round.items.clone()].iter().filter(|item| item.message.role == Role::System) {
-            round.standing |= instructions.insert(item.message.fingerprint);
+            let blocks = &item.message.blocks;
+            let lasts = blocks.is_empty() || blocks.iter().any(|block| !block.transient);
+            round.standing |= lasts && instructions.insert(item.message.fingerprint);
         }
     }
     rounds

@@ -85,6 +85,7 @@ impl Core {
 pub(super) fn cost(profile: &Profile, usage: Usage) -> u64 {
     let (read, write) = (f64::from(usage.read.unwrap_or_default()), f64::from(usage.write));
     let plain = (f64::from(usage.input) - read - write).max(0.0);
-    (plain + read * profile.read_price + write * profile.write_price + f64::from(usage.output) * profile.output_price)
-        as u64
+    let long_price = profile.long_ttl.map_or(profile.write_price, |(_, price)| price);
+    let written = write * profile.write_price + f64::from(usage.long_write) * (long_price - profile.write_price);
+    (plain + read * profile.read_price + written + f64::from(usage.output) * profile.output_price) as u64
 }

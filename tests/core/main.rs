@@ -2,11 +2,13 @@
 
 mod classic;
 mod errors;
+mod fixtures;
 mod formats;
 mod log;
 mod measuring;
 mod paging;
 mod properties;
+mod provider_options;
 mod summaries;
 mod support;
 mod valid_requests;

@@ -28,7 +28,11 @@ fn lines(label: &str, line: &str, size: usize) -> String {
 
 /// A PNG of 280 by 280 pixels that takes `bytes`, in base64. Only its header is real.
 pub fn image(seed: usize, bytes: usize) -> String {
-    let side = 280_u32.to_be_bytes();
+    square_image(280, seed, bytes)
+}
+
+pub fn square_image(side: u32, seed: usize, bytes: usize) -> String {
+    let side = side.to_be_bytes();
     let header = [b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR".as_slice(), &side, &side, &(seed as u32).to_be_bytes(), &[0; 2]];
     STANDARD.encode(header.concat()) + &"AAAA".repeat(bytes / 4)
 }
