@@ -1,0 +1,62 @@
+// What the measurements share: a stand-in for an agent and its provider, and the clock.
+import { type Plan, Session, type SessionOptions } from "ebbline";
+
+export type Block = { type: string; id: string; name: string; input: object; tool_use_id: string; content?: string };
+export type Message = { role: string; content: string | Block[] };
+
+/** An Anthropic conversation. `ends` says how many messages each call sent. */
+export interface History {
+  head: { tools: object[] };
+  messages: Message[];
+  ends: number[];
+}
+
+/** What was measured and what it is held against: seconds, or bytes. */
+export type Pair = [number, number];
+export type Figures = Record<string, Pair>;
+
+const MS_BETWEEN_CALLS = 10_000;
+export const SUMMARY =
+  "The agent read the sources, changed several of them and ran the tests, of which two still fail.";
+
+export function requestAt({ head, messages, ends }: History, call: number): object {
+  return { ...head, messages: messages.slice(0, ends[call]) };
+}
+
+/** Sends a history through a session, with the recall tool and a model that answers at once. */
+export class Agent {
+  readonly session: Session;
+  readonly #tools: object[];
+
+  constructor(history: History, { recall = true, ...options }: SessionOptions & { recall?: boolean } = {}) {
+    this.session = new Session({ format: "anthropic", complete: () => SUMMARY, ...options });
+    this.#tools = [...history.head.tools, ...(recall ? this.session.tools : [])];
+  }
+
+  /** Times `prepare` and `observe`. The provider counts and caches just as the plan expects. */
+  async step(request: object, call: number): Promise<{ seconds: number; compacted: boolean }> {
+    const now = call * MS_BETWEEN_CALLS;
+    const preparing = await timed(() => this.session.prepare({ ...request, tools: this.#tools }, { now }));
+    const { tokens_before: before, tokens_after: after, tokens_cached: cached } = this.session.plan as Plan;
+    const usage = { input_tokens: after - cached, cache_read_input_tokens: cached, output_tokens: 100 };
+    const observing = await timed(() => this.session.observe(usage, { now }));
+    await this.session.drain();
+    return { seconds: preparing + observing, compacted: after < before };
+  }
+}
+
+/** In processor time, which other programs disturb less than the wall clock. */
+export async function timed(work: () => unknown): Promise<number> {
+  const start = process.cpuUsage();
+  await work();
+  const { user, system } = process.cpuUsage(start);
+  return (user + system) / 1e6;
+}
+
+export function median(values: number[]): number {
+  return values.toSorted((one, other) => one - other)[values.length >> 1];
+}
+
+export function medians(pairs: Pair[]): Pair {
+  return [median(pairs.map((pair) => pair[0])), median(pairs.map((pair) => pair[1]))];
+}

@@ -1,0 +1,94 @@
+"""Prints each figure beside its target."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from agent import Figures
+
+TOLERANCE = 0.03
+WITHIN_TOLERANCE = 0.95
+STORE_TARGET = 1.3
+FLAT = 1.25  # a time that does not grow, with room for noise
+
+STEPS = {
+    "ordinary": ("Ordinary step / serialising", 0.25),
+    "in_view": ("The same, with all history in view", 0.25),
+    "compacting": ("Compacting step / serialising", 2),
+    "first": ("First step / serialising", 4),
+    "peer": ("Median step / LangChain's decision", 1),
+}
+LONG_SESSIONS = {
+    "long_step": ("Step with a FileStore / serialising", None),
+    "long_first": ("First step / serialising", 4),
+    "read_back": ("Resume and history() / parsing", 3),
+    "resume": ("Resume and a step / parsing", 3),
+}
+MEMORY = {"core_bytes": "Live session, core / history", "driver_bytes": "Live session, driver / history"}
+
+
+def heading(title: str, *columns: str) -> None:
+    print()
+    _row(title, *columns)
+    print("-" * 110)
+
+
+def estimates(errors: dict[str, list[float]]) -> None:
+    def share(found: list[float]) -> float:
+        return sum(error <= TOLERANCE for error in found) / len(found)
+
+    heading("Size estimate", f"Within {TOLERANCE:.0%}", "Calls", "Target")
+    counted = {name: found for name, found in errors.items() if found}
+    if not counted:
+        print("It needs recorded usage: make bench TRANSCRIPTS=folder")
+        return
+    everything = [error for found in counted.values() for error in found]
+    verdict = f">= {WITHIN_TOLERANCE:.0%}" + ("" if share(everything) >= WITHIN_TOLERANCE else "  MISSED")
+    _row("All transcripts", f"{share(everything):.1%}", str(len(everything)), verdict)
+    worst = min(counted, key=lambda name: share(counted[name]))
+    _row(f"Worst: {worst}", f"{share(counted[worst]):.1%}", str(len(counted[worst])))
+
+
+def storage(sizes: dict[str, tuple[float, float]]) -> None:
+    heading("Storage", "Store / history", "", "Target")
+    total = sum(size[0] for size in sizes.values()), sum(size[1] for size in sizes.values())
+    ratios("All conversations", [total, None], STORE_TARGET, kilobytes)
+    worst = max(sizes, key=lambda name: sizes[name][0] / sizes[name][1])
+    ratios(f"Worst: {worst}", [sizes[worst], None], STORE_TARGET, kilobytes)
+
+
+def steps(title: str, hosts: list[Figures]) -> None:
+    heading(title, "Python", "Node", "Target")
+    for name, (label, target) in STEPS.items():
+        ratios(label, [host.get(name) for host in hosts], target, milliseconds)
+
+
+def long_session(title: str, hosts: list[Figures], shortest: list[Figures], stored: tuple[float, float]) -> None:
+    heading(title, "Python", "Node", "Target")
+    core = [(host["core_step"][0], base["core_step"][0]) for host, base in zip(hosts, shortest, strict=True)]
+    ratios("Core's step / the shortest session's", [*core], FLAT, milliseconds)
+    for name, (label, target) in LONG_SESSIONS.items():
+        ratios(label, [host[name] for host in hosts], target, milliseconds)
+    for name, label in MEMORY.items():
+        ratios(label, [host.get(name) for host in hosts], None, kilobytes)
+    ratios("Store / history", [stored, None], STORE_TARGET, kilobytes)
+
+
+def milliseconds(seconds: float) -> str:
+    return f"{seconds * 1e3:,.{2 if seconds < 0.01 else 0}f} ms"
+
+
+def kilobytes(size: float) -> str:
+    return f"{size / 1e3:,.0f} kB"
+
+
+def ratios(
+    label: str, pairs: list[tuple[float, float] | None], target: float | None, unit: Callable[[float], str]
+) -> None:
+    cells = [f"{pair[0] / pair[1]:.2f} ({unit(pair[0])})" if pair else "" for pair in pairs]
+    missed = target and any(pair[0] / pair[1] > target for pair in pairs if pair)
+    _row(label, *cells, f"<= {target}{'  MISSED' if missed else ''}" if target else "")
+
+
+def _row(label: str, *cells: str) -> None:
+    print(f"{label:<52}{''.join(f'{cell:<21}' for cell in cells)}".rstrip(), flush=True)

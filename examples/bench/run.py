@@ -1,0 +1,83 @@
+"""Measures the size estimate, speed, memory and storage. docs/benchmarks.md describes each figure."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+import estimate
+import histories
+import long_session
+import report
+import steps
+import stores
+from agent import Figures
+from histories import History
+
+ROUNDS = 438  # as many as the longest public transcript has
+# For each long session, its length in periods and how often its slow measurements are repeated.
+LONG_SESSIONS = {1: 15, 10: 7, 100: 3}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--transcripts", type=Path, help="a folder of recorded conversations")
+    parser.add_argument("--quick", action="store_true", help="use tiny sizes, to see that everything runs")
+    options = parser.parse_args()
+    if options.transcripts:
+        everything = [histories.recorded(path) for path in sorted(options.transcripts.glob("*.json"))]
+    else:
+        everything = [histories.generated(20 if options.quick else ROUNDS)]
+    candidates = [history for history in everything if history.format == "anthropic"]
+    if not candidates:
+        parser.error(f"{options.transcripts} holds no transcript in the anthropic format")
+    longest = max(candidates, key=lambda history: len(history.messages))
+
+    report.estimates({history.name: estimate.errors(history) for history in everything})
+    with tempfile.TemporaryDirectory() as name:
+        scratch = Path(name)
+        report.storage({history.name: store_size(history, scratch / history.name) for history in everything})
+        title = f"{len(longest.messages):,} messages ({longest.name})"
+        report.steps(title, [steps.measure(longest), in_node("steps", longest)])
+        if options.quick:
+            measure_long_sessions(longest, 10, {1: 1, 2: 1}, scratch)
+        else:
+            measure_long_sessions(longest, 500, LONG_SESSIONS, scratch)
+
+
+def store_size(history: History, root: Path) -> tuple[float, float]:
+    stores.write(history, len(history.ends), root)
+    return stores.weigh(history, len(history.ends), root)
+
+
+def measure_long_sessions(base: History, period: int, lengths: dict[int, int], scratch: Path) -> None:
+    shortest: list[Figures] = []
+    for periods, repeats in lengths.items():
+        calls = period * periods + 1
+        history = histories.stretched(base, period, period * periods + period // 2)
+        for_python, for_node = scratch / f"python-{periods}", scratch / f"node-{periods}"
+        stores.write(history, calls, for_python)
+        stored = stores.weigh(history, calls, for_python)
+        shutil.copytree(for_python, for_node)
+        hosts = [
+            long_session.measure(history, calls, for_python, repeats),
+            in_node("long-session", history, calls=calls, root=str(for_node), repeats=repeats),
+        ]
+        shortest = shortest or hosts
+        report.long_session(f"{history.ends[calls - 1]:,} messages", hosts, shortest, stored)
+
+
+def in_node(measurement: str, history: History, **arguments: object) -> Figures:
+    script = Path(__file__).with_name("node") / "run.ts"
+    task = {"measurement": measurement, "history": vars(history), **arguments}
+    output = subprocess.check_output(["node", "--expose-gc", script], input=json.dumps(task).encode())
+    figures: Figures = json.loads(output)
+    return figures
+
+
+if __name__ == "__main__":
+    main()
