@@ -71,7 +71,7 @@ pub(crate) fn propose(draft: &mut Draft<'_>, surplus: &Surplus, forced: bool) ->
     let is_covered = |round: usize| draft.view.index_after(draft.rounds[round].items.end) <= end;
     let may_snip = cx.settings.tiers.snip.is_on() && cx.settings.preset != Preset::Classic;
     let goes = |round| match is_covered(round) {
-        true => surplus.contains(round) || surplus.is_in_use(round) && cx.way_back == WayBack::None,
+        true => surplus.contains(round) || surplus.is_in_use(round) && (forced || cx.way_back == WayBack::None),
         false => may_snip && surplus.contains(round) && snip::is_recoverable(draft, round),
     };
     let leaving = rounds::leaving(&draft.rounds, goes);

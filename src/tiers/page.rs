@@ -27,7 +27,9 @@ pub(crate) fn page_tokens(settings: &Settings, budget: crate::planner::budget::B
 
 /// The results that the model has not seen, with their tools' names.
 pub(super) fn new_results<'a>(draft: &'a Draft<'_>) -> impl Iterator<Item = (At, At, &'a str)> {
-    let first_new = draft.view.position(draft.cx.sent);
+    // The provider ignores whatever precedes its own summary.
+    let summary = draft.view.items.iter().rposition(|item| item.message.has(Kind::Compaction));
+    let first_new = draft.view.position(draft.cx.sent).max(summary.unwrap_or_default());
     let pairs = draft.pairing.pairs.iter().rev().take_while(move |pair| pair.result.item >= first_new);
     let whole = pairs.filter(|pair| draft.view.slot(pair.result).replaced.is_none());
     whole.map(|pair| (pair.call, pair.result, draft.view.block(pair.call).name.as_str()))
