@@ -1,9 +1,10 @@
 """Holds 1,000 live sessions, drops them, and does so four times. Prints the peak memory before and after each time."""
 
 import asyncio
+import multiprocessing
 import resource
 import sys
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
 from conversation import history, prepare, step, time_of, usage
 from ebbline import AsyncSession, Session
@@ -42,7 +43,14 @@ async def with_asyncio():
         assert await session.history() == messages_of(number)
 
 
-print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
-for _ in range(4):
-    with_threads() if sys.argv[1] == "threads" else asyncio.run(with_asyncio())
-    print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+def peaks(runtime):
+    found = [resource.getrusage(resource.RUSAGE_SELF).ru_maxrss]
+    for _ in range(4):
+        with_threads() if runtime == "threads" else asyncio.run(with_asyncio())
+        found.append(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+    return found
+
+
+# A program inherits the peak of the one that started it, and a fork does not.
+with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as fork:
+    print(*fork.submit(peaks, sys.argv[1]).result())

@@ -29,10 +29,10 @@ def test_requests_fit_and_extend_each_other_unless_the_plan_edits(open_session):
 
 
 def test_untouched_messages_and_fields_go_out_as_the_callers_own(open_session):
-    messages, metadata = history(4), {"user_id": object()}
-    request = open_session().prepare(body(messages, metadata=metadata))
+    messages, timeout = history(4), object()
+    request = open_session().prepare(body(messages, timeout=timeout))
     assert all(sent is own for sent, own in zip(request["messages"][1:4], messages[1:4], strict=True))
-    assert request["metadata"] is metadata
+    assert request["timeout"] is timeout
     assert "cache_control" in json.dumps(request["messages"][-1])
     assert "cache_control" not in json.dumps(messages)
 

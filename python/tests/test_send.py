@@ -34,6 +34,7 @@ NO_TASK = [{"role": "assistant", "content": "Done."}, {"role": "user", "content"
 def test_a_real_overflow_teaches_the_true_limit(open_session, provider, store, model):
     run, events, is_claude = provider(9000), [], model.startswith("claude")
     options = {"format": "anthropic" if is_claude else "openai-chat", "window": 100_000, "store": store, "id": "run"}
+    options["tools"] = {"*": "keep"}  # or the first request might be compacted for its price
     request = {"model": model, "max_tokens": 1000, "messages": (history if is_claude else chat_history)(60) + NO_TASK}
     call = (claude if is_claude else gpt)(run)
 

@@ -124,6 +124,19 @@ fn a_log_from_a_newer_release_says_so() {
 }
 
 #[test]
+fn a_kind_of_record_from_a_later_release_is_skipped_only_if_it_is_marked_optional() {
+    let opens = |optional: bool| {
+        let mut agent = Setup::new("anthropic", 32_000).start();
+        agent.send();
+        let mut log = records(&agent);
+        log.push(json!({"v": 1, "seq": log.len() + 1, "kind": "later", "optional": optional}).to_string());
+        set_records(&mut agent, &log);
+        agent.prepare().is_ok()
+    };
+    assert_eq!([true, false].map(opens), [true, false]);
+}
+
+#[test]
 fn log_bloat_the_store_grows_with_new_content_alone() {
     let mut agent = Setup::new("anthropic", 16_000).completes().start();
     let mut sizes = Vec::new();

@@ -9,6 +9,8 @@ mod measuring;
 mod paging;
 mod properties;
 mod provider_options;
+mod provider_side;
 mod summaries;
 mod support;
+mod tiers;
 mod valid_requests;

@@ -1,5 +1,7 @@
 //! Estimates, reported usage, and the limits that force an edit.
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use serde_json::{Value, json};
 
 use crate::support::agent::{Agent, BOUND_MODEL, Setup};
@@ -47,6 +49,18 @@ fn estimate_skew_an_image_costs_the_same_at_any_length_of_base64() {
         agent.history[2]["content"][0]["content"] = json!([{"type": "image", "source": source}]);
     });
     assert!((100..300).contains(&in_result), "{in_result}");
+}
+
+#[test]
+fn estimate_skew_a_pdf_costs_by_its_pages() {
+    let cost = |pages: usize, padding: usize| {
+        let file = format!("%PDF-1.4 /Type /Pages {}{}", "/Type /Page ".repeat(pages), " ".repeat(padding));
+        let source = json!({"type": "base64", "media_type": "application/pdf", "data": STANDARD.encode(file)});
+        let message = json!({"role": "user", "content": [{"type": "document", "source": source}]});
+        growth("anthropic", |agent| agent.history.push(message))
+    };
+    assert_eq!(cost(10, 0), cost(10, 500_000));
+    assert!((25_000..45_000).contains(&cost(10, 0)) && cost(1, 0) < 4_500, "{}", cost(10, 0));
 }
 
 #[test]

@@ -277,18 +277,20 @@ fn a_job_whose_process_was_killed_is_handed_out_again_after_its_deadline() {
 
 #[test]
 fn with_notes_ready_200_000_tokens_compact_to_under_20_000_with_no_model_call() {
-    let tiers = json!({"tiers": {"memory": {"start_tokens": 10_000}}, "preset": "classic"});
-    let mut agent =
-        Setup::new("anthropic", 1_000_000).completes().only(&["memory", "full_compact"]).settings(tiers).start();
-    agent.read_files(100, 2_000);
-    assert!(agent.send().accepted.input > 200_000 && !agent.host.notes.is_empty());
-    agent.setup.window = 200_000;
-    agent.reopen();
-    agent.read_files(1, 2_000);
-    let sent = agent.offer();
-    assert!(sent.acted("memory") && agent.host.jobs.is_empty());
-    assert!(sent.accepted.input < 20_000, "{}", sent.accepted.input);
-    assert!(list(&sent.plan["jobs"]).iter().all(|job| job["blocking"] == false));
+    for preset in ["balanced", "classic"] {
+        let tiers = json!({"tiers": {"memory": {"start_tokens": 10_000}}, "preset": preset});
+        let mut agent =
+            Setup::new("anthropic", 1_000_000).completes().only(&["memory", "full_compact"]).settings(tiers).start();
+        agent.read_files(100, 2_000);
+        assert!(agent.send().accepted.input > 200_000 && !agent.host.notes.is_empty());
+        agent.setup.window = 200_000;
+        agent.reopen();
+        agent.read_files(1, 2_000);
+        let sent = agent.offer();
+        assert!(sent.acted("memory") && agent.host.jobs.is_empty());
+        assert!(sent.accepted.input < 20_000, "{}", sent.accepted.input);
+        assert!(list(&sent.plan["jobs"]).iter().all(|job| job["blocking"] == false));
+    }
 }
 
 #[test]

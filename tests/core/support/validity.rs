@@ -10,7 +10,11 @@ type Verdict = Result<(), String>;
 pub fn check(format: &str, request: &Value, parts: &[Placed]) -> Verdict {
     let model = string(&request["model"]);
     let spoken: Vec<_> = parts.iter().filter(|placed| placed.role != Role::System).collect();
-    require(spoken.last().is_some_and(|last| last.role == Role::User), "the last turn is not the user's")?;
+    let wants_reply = request["compaction"].is_null();
+    require(
+        spoken.last().is_some_and(|last| last.role == Role::User) || !wants_reply,
+        "the last turn is not the user's",
+    )?;
     server_tools(&spoken)?;
     if format == "openai-responses" {
         return reasoning_items(list(&request["input"])).and(pairs_anywhere(&spoken));
