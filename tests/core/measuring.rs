@@ -247,18 +247,20 @@ fn giant_item_a_batch_has_a_total_cap() {
     agent.push(Role::User, &ids.iter().map(|id| Part::result(id, "Read", &prose(id, 2_500))).collect::<Vec<_>>());
     let sent = agent.send();
     assert!(ids.iter().all(|id| sent.shows(&format!("{id} holds"))));
+    assert_eq!(sent.reason("page"), "too_large");
 }
 
 #[test]
 fn thrash_a_fixed_part_that_does_not_fit_is_an_error_with_sizes() {
-    let mut agent = Setup { system: prose("rule", 9_000), ..Setup::new("anthropic", 8_000) }.completes().start();
-    agent.read_files(6, 500);
+    let setup = Setup { system: prose("rule", 9_000), ..Setup::new("anthropic", 8_000) };
+    let mut agent = setup.completes().only(&["full_compact"]).start();
+    agent.read_files(12, 500);
     for _ in 0..5 {
         let error = agent.prepare().err().unwrap();
         assert_eq!(error["code"], "window_too_small");
         assert!(string(&error["message"]).contains("system"), "{error}");
     }
-    assert!(agent.host.jobs.len() <= 3);
+    assert!(agent.host.jobs.is_empty());
     agent.head["system"] = "Be brief.".into();
     agent.send();
 }

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::agent::{Agent, Setup};
+use crate::support::agent::{Agent, Sent, Setup};
 use crate::support::parts::{Part, Role};
 use crate::support::text::prose;
 use crate::support::{FORMATS, MINUTE, list, string};
@@ -46,6 +46,19 @@ fn page_loop_pages_join_to_the_original_and_are_not_paged_again() {
             break;
         }
     }
+}
+
+#[test]
+fn page_loop_pages_that_are_read_in_one_batch_stay_whole() {
+    let settings = json!({"tiers": {"page": {"page_tokens": 6_000}}});
+    let mut agent = Setup::new("anthropic", 64_000).settings(settings).start();
+    agent.work(1, 60_000);
+    let ids = ["2", "3", "4", "5", "6"];
+    let pages = ids.map(|page| recall(&mut agent, "m2", page.parse().unwrap()));
+    agent.push(Role::Assistant, &ids.map(|id| Part::call(id, "recall_history", json!({"ref": "m2", "page": id}))));
+    let results = ids.iter().zip(&pages).map(|(id, page)| Part::result(id, "recall_history", page));
+    agent.push(Role::User, &Vec::from_iter(results));
+    assert!(agent.send().results()[1..] == pages);
 }
 
 #[test]
@@ -168,6 +181,9 @@ fn cache_bust_edits_are_few_and_cost_less_than_never_clearing() {
         assert!(bill < uncompacted_bill, "{format}: {bill} against {uncompacted_bill}");
         let edited: Vec<_> = (1..sent.len()).filter(|&at| !sent[at].extends(&sent[at - 1])).collect();
         assert!((1..=sent.len() / 6).contains(&edited.len()), "{format}: {edited:?}");
+        let waits = |sent: &Sent| ["microcompact", "snip"].iter().any(|tier| sent.reason(tier) == "not_worth_it");
+        // Where cached tokens cost a quarter and rewriting them is free, any large edit pays at once.
+        assert!(format != "anthropic" || sent.iter().any(waits));
         for at in 1..sent.len() {
             let acting = list(&sent[at].plan["reasons"]).iter().filter(|reason| reason["acted"] == true);
             let codes: Vec<_> = acting.map(|reason| string(&reason["code"])).collect();

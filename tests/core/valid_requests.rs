@@ -187,7 +187,7 @@ fn turn_shape_one_prompt_and_two_hundred_rounds() {
         for _ in 0..20 {
             agent.read_files(10, 150);
             let sent = agent.send();
-            assert_eq!(sent.count(TASK), 1, "{format}");
+            assert!(sent.count(TASK) == 1 && sent.parts().any(|part| *part == Part::text(TASK)), "{format}");
             assert_eq!(sent.accepted.parts.iter().find(|placed| placed.role != Role::System).unwrap().role, Role::User);
         }
     }
