@@ -80,7 +80,7 @@ def test_anthropics_compaction_on_demand():
         return {"content": [block], "stop_reason": "compaction", "usage": {"input_tokens": 900, "output_tokens": 9}}
 
     session = Session(format="anthropic", complete=complete, tiers={"provider": {**CLEARING, "compact": True}})
-    history = [{"role": role, "content": f"Hello, {role}. " * 100} for role in ("user", "assistant", "user")]
+    history = [{"role": role, "content": f"Hello, {role}. " * 100} for role in ["user", "assistant"] * 5][:-1]
     body = {"model": "claude-opus-5-6", "max_tokens": 1000, "messages": history}
     session.prepare(body)
     session.compact(focus="names")
