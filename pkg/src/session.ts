@@ -174,8 +174,8 @@ export class Session {
   }
 
   /** Summarises the history as it was last prepared. With `preview`, the view stays as it is. */
-  async compact(options: { focus?: string; preview?: boolean } = {}): Promise<Plan> {
-    const compact = { ...options, now: this.#jobs.givenTime ?? Date.now() };
+  async compact(options: { focus?: string; preview?: boolean; now?: Time | undefined } = {}): Promise<Plan> {
+    const compact = { ...options, now: milliseconds(options.now ?? this.#jobs.givenTime) };
     const plan: Plan = JSON.parse((await this.#command<"plan">("compact", { compact })).payload);
     if (!options.preview) this.#plan = plan;
     return plan;

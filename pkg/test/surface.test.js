@@ -17,6 +17,7 @@ const SURFACE = {
     ],
     applyPlan: [],
     planCompaction: [],
+    replay: [],
   },
   "ebbline/integrations": { SessionPool: ["get"] },
   "ebbline/integrations/ai-sdk": { ebblineMiddleware: [], recallTool: [] },
