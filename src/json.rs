@@ -4,11 +4,11 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use serde::Serialize;
-use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::error::{Error, ErrorCode, Result};
 use crate::limits;
+pub(crate) use crate::typed::typed;
 
 /// Compact JSON. Nothing in this crate has a map key or a serialiser that could fail.
 pub(crate) fn write(value: &impl Serialize) -> String {
@@ -19,14 +19,6 @@ pub(crate) fn parse(text: &str, code: ErrorCode) -> Result<Value> {
     serde_json::from_str(text).map_err(|error| match error.to_string() {
         cause if cause.starts_with("recursion limit") => limits::too_deep(),
         cause => Error::new(code, "", format!("this is not JSON: {cause}"), "Pass only values that JSON can hold"),
-    })
-}
-
-/// Reads `value` as a `T`. The error names the field that is wrong.
-pub(crate) fn typed<T: DeserializeOwned>(value: Value, code: ErrorCode) -> Result<T> {
-    serde_path_to_error::deserialize(value).map_err(|error| {
-        let place = error.path().to_string();
-        Error::new(code, place.trim_start_matches('.'), error.inner().to_string(), "Correct it, or leave it out")
     })
 }
 

@@ -27,10 +27,12 @@ mod replay;
 mod rules;
 mod session;
 mod settings;
+mod sorted;
 mod terms;
 mod tiers;
 mod tokens;
 mod transcript;
+mod typed;
 mod view;
 #[doc(hidden)]
 pub mod wire;

@@ -6,6 +6,7 @@ use crate::error::{Error, ErrorCode, Result};
 use crate::plan::{ReasonCode, Tier};
 use crate::rules::{body_limits, rounds};
 use crate::settings::ToolPolicy;
+use crate::sorted;
 use crate::tiers::fold::{self, Fold};
 use crate::tiers::{assembly, microcompact, page};
 
@@ -78,7 +79,7 @@ fn fold_all_but_the_last(draft: &mut Draft<'_>, code: ReasonCode) -> Result<()> 
     let may_go =
         |round: usize| round + 1 < draft.rounds.len() && Some(round) != request && !draft.rounds[round].standing;
     let mut order = rounds::leaving(&draft.rounds, may_go);
-    order.sort_by_key(|&round| holds_kept_result(draft, round));
+    sorted::by(&mut order, |&round| usize::from(holds_kept_result(draft, round)));
     let mut to_free = draft.tokens_at_most().saturating_sub(draft.cx.budget.after_forced_pass().into());
     let mut groups = vec![false; draft.rounds.len()];
     for &round in &order {

@@ -2,6 +2,7 @@
 
 use super::Draft;
 use crate::plan::{Reason, ReasonCode, Tier};
+use crate::sorted;
 use crate::tiers::provider;
 
 pub(super) fn for_every_tier(draft: &Draft<'_>) -> Vec<Reason> {
@@ -38,7 +39,7 @@ pub(super) fn for_every_tier(draft: &Draft<'_>) -> Vec<Reason> {
 }
 
 pub(crate) fn reason(tier: Tier, acted: bool, code: ReasonCode, figures: &[(&str, u64)]) -> Reason {
-    let figures = figures.iter().map(|(name, figure)| ((*name).to_owned(), *figure as i64)).collect();
+    let figures = sorted::map(figures.iter().map(|(name, figure)| ((*name).to_owned(), *figure as i64)));
     Reason { tier, acted, code, figures, explanation: explanation(code).to_owned() }
 }
 

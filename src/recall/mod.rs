@@ -46,7 +46,7 @@ impl Wanted {
         let (reference, query) = (json::string(&arguments["ref"]).trim(), json::string(&arguments["query"]).trim());
         let page = match &arguments["page"] {
             Value::Null => Some(1.0),
-            page => page.as_f64().or_else(|| page.as_str()?.parse().ok()),
+            page => page.as_f64().or_else(|| page.as_str()?.parse::<u32>().ok().map(f64::from)),
         };
         let page = page.filter(|page| *page >= 0.0).ok_or("page must be a number, from 1.")?.max(1.0) as usize;
         let (child, place) =

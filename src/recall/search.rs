@@ -4,6 +4,7 @@ use rustc_hash::FxHashSet;
 
 use super::TOOL;
 use crate::message::{Block, Kind, Message};
+use crate::sorted;
 use crate::wrapper::gist;
 use crate::{tokens, transcript};
 
@@ -52,7 +53,8 @@ pub(crate) fn search(messages: &[(usize, Message)], query: &str, scope: &str, pa
             .sum::<f64>()
     };
     let mut ranked: Vec<_> = hits.iter().rev().map(|hit| (score(hit), hit)).filter(|(score, _)| *score > 0.0).collect();
-    ranked.sort_by(|(one, _), (other, _)| other.total_cmp(one));
+    // Positive floats are ordered as their bits are.
+    sorted::by(&mut ranked, |(score, _)| !(*score as f32).to_bits() as usize);
     let lines: String = ranked.iter().take(MOST_HITS).map(|(_, hit)| line(hit, &rarity)).collect();
     if lines.is_empty() {
         "Nothing matches. Try other words.".into()

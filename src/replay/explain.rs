@@ -7,6 +7,7 @@ use super::{ReplayBlock, ReplayRow};
 use crate::message::{Kind, Message, Role};
 use crate::plan::{Change, Edit, Tier};
 use crate::planner::Context;
+use crate::sorted;
 use crate::transcript::block_text;
 use crate::view::{Item, Origin, View};
 
@@ -40,7 +41,7 @@ pub(super) fn rows(cx: &Context<'_>, stage: &Stage<'_>, view: &View, edits: &[Ed
     }
     let unclaimed = (0..view.len).filter(|index| gone[*index]);
     rows.extend(unclaimed.map(|index| (index, removed(original(index)))));
-    rows.sort_by_key(|(index, _)| *index);
+    sorted::by(&mut rows, |(index, _)| *index);
 
     let (text, tokens) = (cx.head.system_prompt(view.format), cx.scaled(cx.head.tokens.into()) as u32);
     let head = ReplayBlock { message: None, kind: "fixed", tool: None, tokens, text };

@@ -15,6 +15,7 @@ use crate::log::Record;
 use crate::message::Kind;
 use crate::plan::{Millis, Page, Plan, Tier};
 use crate::planner::{self, Context, Decision, Draft, Manual};
+use crate::sorted;
 use crate::{limits, outgoing};
 
 /// What a session in shadow mode plans with: it calls no model and stores no page.
@@ -189,7 +190,7 @@ impl Core {
         }
         let calls = self.view()?.all_blocks().filter(|(_, block)| block.kind == Kind::Call);
         let unknown = calls.filter(|(_, call)| !self.policies.contains_key(&call.name));
-        let unknown: BTreeMap<_, _> = unknown.map(|(_, call)| (call.name.clone(), None)).collect();
+        let unknown = sorted::map(unknown.map(|(_, call)| (call.name.clone(), None)));
         if !unknown.is_empty() {
             match self.host.perform(Effect::ToolPolicy { tools: unknown.keys().cloned().collect() }).await? {
                 Outcome::Policies(policies) => self.policies.extend(unknown.into_iter().chain(policies)),
@@ -258,7 +259,7 @@ impl Core {
         plan.pages.retain(|page| page.text.is_empty());
         if !plan.edits.is_empty() {
             let reasons =
-                plan.reasons.iter().filter(|reason| reason.acted).map(|reason| (reason.tier, reason.code)).collect();
+                sorted::map(plan.reasons.iter().filter(|reason| reason.acted).map(|reason| (reason.tier, reason.code)));
             self.commit(Record::Edits { edits: plan.edits.clone(), reasons, freed: decision.freed })?;
         }
         Ok(plan)

@@ -12,6 +12,7 @@ use crate::formats::Format;
 use crate::patch::Patch;
 use crate::plan::{Millis, Plan};
 use crate::planner::{Context, Decision};
+use crate::sorted;
 use crate::tiers::cache_edits;
 use crate::view::render::{patched, unmark};
 use crate::view::{Item, Origin, View};
@@ -42,7 +43,7 @@ impl Core {
 
     pub(super) fn report_edits(&self, plan: &Plan) {
         let mut tiers: Vec<_> = plan.edits.iter().map(|edit| edit.tier).collect();
-        tiers.sort_unstable();
+        sorted::by(&mut tiers, |tier| *tier as usize);
         tiers.dedup();
         for tier in tiers {
             self.host.report(EventDetail::Edit {

@@ -9,6 +9,7 @@ use crate::planner::working_set::Surplus;
 use crate::planner::{Draft, Figures};
 use crate::rules::pairing::Pair;
 use crate::session::CacheEdit;
+use crate::sorted;
 use crate::view::View;
 
 fn is_warm(draft: &Draft<'_>) -> bool {
@@ -65,6 +66,6 @@ pub(crate) fn outgoing(view: &View) -> Vec<CacheEdit> {
             None => edits.push(CacheEdit { message, call_ids: vec![block.id.clone()] }),
         }
     }
-    edits.sort_by_key(|edit| edit.message);
+    sorted::by(&mut edits, |edit| edit.message);
     edits
 }

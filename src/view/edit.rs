@@ -10,6 +10,7 @@ use crate::message::{Kind, Message, Role};
 use crate::patch::{Patch, lookup, path};
 use crate::plan::{Change, Edit, Tier};
 use crate::rules::{blank_text, rounds};
+use crate::sorted;
 
 /// How far back an edit reached.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -175,7 +176,7 @@ impl View {
         let Some(list) = self.format.shape().result_list else { return Ok(None) };
         let message = Arc::clone(&self.items[item].message);
         let mut order: Vec<_> = (0..message.blocks.len()).collect();
-        order.sort_by_key(|&block| message.blocks[block].kind != Kind::Result);
+        sorted::by(&mut order, |&block| usize::from(message.blocks[block].kind != Kind::Result));
         self.change(At { item, block: 0 }, |value, slots| {
             *slots = order.iter().map(|&block| slots[block]).collect();
             let parts: Vec<_> = order.iter().map(|&block| lookup(value, &message.blocks[block].path).clone()).collect();

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::{Step, read, split};
 use crate::error::{ErrorCode, Result};
 use crate::inspect::{Question, inspect};
-use crate::session::{Next, Reply};
+use crate::session::Next;
 use crate::{CacheState, Format, History, Millis, Plan, ReplayOptions, apply_plan, json, plan_compaction, replay};
 
 /// What a driver needs to know of a format.
@@ -31,7 +31,8 @@ enum Call {
     ApplyPlan { history: Value, plan: Box<Plan> },
     // The payload is the transcript.
     Replay(Box<ReplayOptions>),
-    // The payload is the log.
+    // The payload is the log. Only the command line asks this, so the wasm module does without.
+    #[cfg_attr(target_family = "wasm", serde(skip))]
     Inspect { question: Question, pages: BTreeMap<String, String> },
 }
 
@@ -41,23 +42,22 @@ pub fn call(frame: &str) -> String {
     let value = read(line, ErrorCode::InvalidOption).and_then(|call| match call {
         Call::Layout { format } => {
             let shape = format.shape();
-            Ok(to_value(&Layout { history: shape.history, head: shape.head, tools: format.tools() }))
+            Ok(json::write(&Layout { history: shape.history, head: shape.head, tools: format.tools() }))
         }
         Call::PlanCompaction { history, cache_state, now } => {
-            Ok(to_value(&plan_compaction(&read_history(history)?, cache_state.as_ref(), now)?))
+            Ok(json::write(&plan_compaction(&read_history(history)?, cache_state.as_ref(), now)?))
         }
-        Call::ApplyPlan { history, plan } => apply_plan(&read_history(history)?, &plan),
-        Call::Replay(options) => Ok(to_value(&replay(payload, &options)?)),
-        Call::Inspect { question, pages } => inspect(payload, question, &pages),
+        Call::ApplyPlan { history, plan } => Ok(json::write(&apply_plan(&read_history(history)?, &plan)?)),
+        Call::Replay(options) => Ok(json::write(&replay(payload, &options)?)),
+        Call::Inspect { question, pages } => Ok(json::write(&inspect(payload, question, &pages)?)),
     });
-    Step::of(Next::Done(value.map(|value| Reply::Value { value }))).frame()
-}
-
-fn to_value(value: &impl Serialize) -> Value {
-    serde_json::to_value(value).unwrap_or_default()
+    match value {
+        Ok(value) => format!(r#"{{"reply":{{"kind":"value","value":{value}}}}}"#),
+        Err(error) => Step::of(Next::Done(Err(error))).frame(),
+    }
 }
 
 /// A bare request will do.
 fn read_history(value: Value) -> Result<History> {
-    if value.get("request").is_some() { json::typed(value, ErrorCode::InvalidOption) } else { Ok(value.into()) }
+    if value.get("request").is_some() { json::typed(&value, ErrorCode::InvalidOption) } else { Ok(value.into()) }
 }

@@ -107,7 +107,7 @@ fn split(frame: &str) -> (&str, &str) {
 
 fn read<T: DeserializeOwned>(line: &str, code: ErrorCode) -> Result<T> {
     let value = json::parse(&json::repair_surrogates(line), code).map_err(|error| error.within("request"))?;
-    json::typed(value, code).map_err(|mut error| {
+    json::typed(&value, code).map_err(|mut error| {
         // Users name options and arguments without the command or the object that carries them here.
         let own = error.place.split_once('.').filter(|(outer, _)| *outer != "host");
         error.place = own.map_or(error.place.as_str(), |(_, place)| place).to_owned();

@@ -28,7 +28,7 @@ pub(super) fn read_list(format: Option<Format>, records: Vec<Record>) -> Recordi
 
 /// A recorded body may name its `format`, list its `calls`, and use `messages` and `system` whatever its format is.
 pub(super) fn read(detected: Format, mut body: Value) -> Result<Recording> {
-    let format = json::typed(body["format"].take(), ErrorCode::InvalidTranscript).unwrap_or(detected);
+    let format = json::typed(&body["format"], ErrorCode::InvalidTranscript).unwrap_or(detected);
     let field = if body["messages"].is_array() { "messages" } else { format.shape().history };
     if let Some(text) = body[field].as_str() {
         body[field] = json!([format.dialect().user_message(text)]);
