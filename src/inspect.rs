@@ -14,7 +14,7 @@ use crate::recall::Wanted;
 
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Question {
+enum Question {
     /// Its size, its edits and the pages that it needs. Only this one can be answered without the pages.
     Outline,
     /// Every problem that would keep a session from resuming it or reading an original back.
@@ -25,15 +25,24 @@ pub(crate) enum Question {
     Original(String),
 }
 
-pub(crate) fn inspect(log: &str, question: Question, pages: &BTreeMap<String, String>) -> Result<Value> {
-    let lines: Vec<_> = log.lines().collect();
-    match question {
-        Question::Outline => outline(&lines),
-        Question::Check => {
-            Ok(problems(&lines, pages).unwrap_or_else(|error| vec![error]).iter().map(Error::to_string).collect())
+#[derive(Debug, Deserialize)]
+pub(crate) struct Inquiry {
+    question: Question,
+    pages: BTreeMap<String, String>,
+}
+
+impl Inquiry {
+    pub(crate) fn answer(self, log: &str) -> Result<Value> {
+        let pages = &self.pages;
+        let lines: Vec<_> = log.lines().collect();
+        match self.question {
+            Question::Outline => outline(&lines),
+            Question::Check => {
+                Ok(problems(&lines, pages).unwrap_or_else(|error| vec![error]).iter().map(Error::to_string).collect())
+            }
+            Question::Request(step) => request(&lines, step, pages),
+            Question::Original(reference) => original(&lines, &reference, pages).map(Value::from),
         }
-        Question::Request(step) => request(&lines, step, pages),
-        Question::Original(reference) => original(&lines, &reference, pages).map(Value::from),
     }
 }
 

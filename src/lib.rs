@@ -11,6 +11,7 @@ mod fingerprint;
 mod formats;
 mod head;
 mod history;
+#[cfg_attr(target_family = "wasm", allow(dead_code))]
 mod inspect;
 mod jobs;
 mod json;

@@ -1,13 +1,10 @@
 //! The pure functions, by name.
 
-use std::collections::BTreeMap;
-
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Step, read, split};
 use crate::error::{ErrorCode, Result};
-use crate::inspect::{Question, inspect};
 use crate::session::Next;
 use crate::{CacheState, Format, History, Millis, Plan, ReplayOptions, apply_plan, json, plan_compaction, replay};
 
@@ -26,14 +23,23 @@ pub struct Layout {
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
 enum Call {
-    Layout { format: Format },
-    PlanCompaction { history: Value, cache_state: Option<CacheState>, now: Millis },
-    ApplyPlan { history: Value, plan: Box<Plan> },
+    Layout {
+        format: Format,
+    },
+    PlanCompaction {
+        history: Value,
+        cache_state: Option<CacheState>,
+        now: Millis,
+    },
+    ApplyPlan {
+        history: Value,
+        plan: Box<Plan>,
+    },
     // The payload is the transcript.
     Replay(Box<ReplayOptions>),
     // The payload is the log. Only the command line asks this, so the wasm module does without.
-    #[cfg_attr(target_family = "wasm", serde(skip))]
-    Inspect { question: Question, pages: BTreeMap<String, String> },
+    #[cfg(not(target_family = "wasm"))]
+    Inspect(crate::inspect::Inquiry),
 }
 
 /// Calls the function that a frame names. The answer is a [`Step`] with a `value` reply, or an error.
@@ -49,7 +55,8 @@ pub fn call(frame: &str) -> String {
         }
         Call::ApplyPlan { history, plan } => Ok(json::write(&apply_plan(&read_history(history)?, &plan)?)),
         Call::Replay(options) => Ok(json::write(&replay(payload, &options)?)),
-        Call::Inspect { question, pages } => Ok(json::write(&inspect(payload, question, &pages)?)),
+        #[cfg(not(target_family = "wasm"))]
+        Call::Inspect(inquiry) => Ok(json::write(&inquiry.answer(payload)?)),
     });
     match value {
         Ok(value) => format!(r#"{{"reply":{{"kind":"value","value":{value}}}}}"#),

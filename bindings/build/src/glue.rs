@@ -5,6 +5,20 @@ use std::{env, fs};
 
 use wasm_bindgen_cli_support::Bindgen;
 
+/// Functions that only ever panic. Their messages reach nobody, since the module has no panic hook.
+/// A name reads `core[hash]::panicking::panic`.
+const PANICS: [&str; 9] = [
+    "]::panicking::panic",
+    "]::option::unwrap_failed",
+    "]::option::expect_failed",
+    "]::result::unwrap_failed",
+    "]::cell::panic_already",
+    "]::slice::index::slice_index_fail",
+    "]::str::slice_error_fail",
+    "]::raw_vec::handle_error",
+    "]::alloc::handle_alloc_error",
+];
+
 fn main() -> Result<(), Box<dyn Error>> {
     let arguments: Vec<String> = env::args().skip(1).collect();
     let [input, wasm, glue] = arguments.as_slice() else {
@@ -12,6 +26,14 @@ fn main() -> Result<(), Box<dyn Error>> {
     };
     let mut bindgen = Bindgen::new();
     let mut output = bindgen.input_path(input).no_modules(true)?.omit_default_module_path(true).generate_output()?;
+    // Once they trap at once, wasm-opt can drop the code that prepares those messages.
+    for function in output.wasm_mut().funcs.iter_mut() {
+        if function.name.as_ref().is_some_and(|name| PANICS.iter().any(|panic| name.contains(panic))) {
+            let mut body = function.kind.unwrap_local_mut().builder_mut().func_body();
+            body.instrs_mut().clear();
+            body.unreachable();
+        }
+    }
     fs::write(wasm, output.wasm_mut().emit_wasm())?;
     // Inside a function the glue's state belongs to one instance, so an instance can be replaced or collected.
     let script = output.js();
