@@ -97,7 +97,19 @@ function present(source: Native, names: string[]): Fields {
 }
 
 function messageOf({ type, ...fields }: Native): BaseMessage {
+  if (type === "tool" && fields.content.at(-1)?.cache_control) return markedResult(fields);
   return new MESSAGE_CLASSES[type as keyof typeof MESSAGE_CLASSES](fields);
+}
+
+/** Anthropic takes a cache marker on a result, but its adapter would leave that of a tool message inside the result. */
+function markedResult(fields: Native): BaseMessage {
+  const { cache_control, ...last } = fields.content.at(-1);
+  const content = fields.content.with(-1, last);
+  // Other blocks need the adapter's conversion, so their result goes unmarked.
+  if (content.some((block: Fields) => block.type !== "text")) return new ToolMessage({ ...fields, content });
+  return new HumanMessage({
+    content: [{ type: "tool_result", tool_use_id: fields.tool_call_id, content, cache_control }],
+  });
 }
 
 function replyOf({ content, tool_calls, response_metadata, usage_metadata }: AIMessage): Fields {
