@@ -25,7 +25,7 @@ wasm-built: rust
 $(WASM_READY): $(WASM_BUILT) bindings/build/src/glue.rs | js-env
 	cargo run --locked --quiet --profile glue --package ebbline-build --bin glue -- $< $@ $@.ts
 ifeq ($(WASM_PROFILE),wasm)
-	$(NPM_BIN)/wasm-opt -Os --strip-debug --strip-producers $@ --output $@
+	$(NPM_BIN)/wasm-opt -Oz --one-caller-inline-max-function-size 40 --strip-debug --strip-producers $@ --output $@
 endif
 
 # The package, in pkg/dist. Any file of the repository can then import "ebbline".

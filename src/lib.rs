@@ -8,6 +8,7 @@ mod cache;
 mod error;
 mod event;
 mod fingerprint;
+mod flat;
 mod formats;
 mod head;
 mod history;

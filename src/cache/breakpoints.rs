@@ -1,6 +1,6 @@
 //! Where cache markers go. An entry exists only where a request put one, and a request may have four.
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use crate::message::{Kind, Role};
 use crate::outgoing;
@@ -14,8 +14,7 @@ use crate::view::View;
 const LOOK_BACK: usize = 20;
 
 /// Where a request's cache entries end, apart from the two that every request has: its head and its end.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
 pub(crate) struct Marks {
     #[serde(rename = "marks", skip_serializing_if = "Vec::is_empty")]
     pub between: Vec<usize>,

@@ -1,6 +1,6 @@
 //! Token usage, in any provider's or framework's spelling.
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use serde_json::Value;
 
 use crate::error::{Error, ErrorCode, Result};
@@ -53,8 +53,7 @@ const OUTPUT: [&str; 6] = [
 const THOUGHTS: [&str; 2] = ["/thoughtsTokenCount", "/thoughts_token_count"];
 
 /// What a provider reported for one request.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
 pub(crate) struct Usage {
     /// The whole input, cached tokens included.
     pub input: u32,

@@ -10,6 +10,7 @@ use serde_json::{Map, Value};
 
 use crate::cache::breakpoints::Marks;
 use crate::error::{Error, ErrorCode, Result};
+use crate::flat::{Flat, from_fields};
 use crate::formats::Format;
 use crate::formats::usage::Usage;
 use crate::json;
@@ -41,16 +42,16 @@ pub(crate) struct StoredMessage<'a> {
 }
 
 /// A session that this one was made from, or that was made from it.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub(crate) struct Kin {
     pub id: String,
     /// The later of the two is a subagent, and not a fork.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub child: bool,
 }
 
 /// A worker's claim on a job.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub(crate) struct Lease {
     pub id: String,
     pub at: Millis,
@@ -61,7 +62,7 @@ pub(crate) struct Lease {
 }
 
 /// Any record but a message.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub(crate) enum Record {
     /// Opens a log.
@@ -87,11 +88,11 @@ pub(crate) enum Record {
     },
     /// What the provider reported for `request`, the `seq` of an earlier record. Default: the last request.
     Usage {
-        #[serde(default, skip_serializing_if = "Option::is_none")]
+        #[serde(skip_serializing_if = "Option::is_none")]
         request: Option<u64>,
         #[serde(flatten)]
         usage: Usage,
-        #[serde(default, skip_serializing_if = "Option::is_none")]
+        #[serde(skip_serializing_if = "Option::is_none")]
         verdict: Option<Verdict>,
     },
     /// The history goes on from its first `messages` messages. The first `edits` edit records stand, and so do the
@@ -115,9 +116,9 @@ pub(crate) enum Record {
     JobResult(JobResult),
     /// What a provider's refusal showed about the model in the head.
     Refusal {
-        #[serde(default, skip_serializing_if = "Option::is_none")]
+        #[serde(skip_serializing_if = "Option::is_none")]
         window: Option<u32>,
-        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        #[serde(skip_serializing_if = "std::ops::Not::not")]
         binds_thinking: bool,
     },
     /// This log was made from another.
@@ -138,20 +139,32 @@ pub(crate) enum Verdict {
     Outlived,
 }
 
-/// What every line has, and the fields of a message. Other records are read a second time.
-#[derive(Deserialize)]
-struct Envelope<'a> {
-    v: u32,
-    seq: u64,
-    kind: &'a str,
-    #[serde(default)]
-    optional: bool,
-    fp: Option<&'a str>,
-    redacted_fp: Option<&'a str>,
-    #[serde(default)]
-    pages: Vec<String>,
-    #[serde(borrow)]
-    message: Option<&'a RawValue>,
+impl Record {
+    fn read(kind: &str, flat: &Flat<'_>) -> Result<Self, String> {
+        Ok(match kind {
+            "session" => from_fields!(flat, Self::Session { format }),
+            "head" => from_fields!(flat, Self::Head { fields }),
+            "edits" => from_fields!(flat, Self::Edits { edits, reasons, freed }),
+            "request" => {
+                let marks = Marks { between: flat.or_default("marks")?, long: flat.or_default("long")? };
+                Self::Request { at: flat.get("at")?, tokens: flat.get("tokens")?, marks }
+            }
+            "usage" => {
+                let usage = from_fields!(flat, Usage { read; input, write, long_write, output, cleared });
+                Self::Usage { request: flat.get("request")?, usage, verdict: flat.get("verdict")? }
+            }
+            "branch" => from_fields!(flat, Self::Branch { messages, edits, cached }),
+            "undo" => from_fields!(flat, Self::Undo { edits }),
+            "pin" => from_fields!(flat, Self::Pin { text }),
+            "unpin" => from_fields!(flat, Self::Unpin { text }),
+            "job" => Self::Job(from_fields!(flat, Lease { id, at, deadline, size, material })),
+            "job_result" => Self::JobResult(from_fields!(flat, JobResult { id, failure, opaque; text, at })),
+            "refusal" => from_fields!(flat, Self::Refusal { window; binds_thinking }),
+            "origin" => Self::Origin(from_fields!(flat, Kin { id; child })),
+            "offspring" => Self::Offspring(from_fields!(flat, Kin { id; child })),
+            _ => return Err(format!("`{kind}` is not a kind of record")),
+        })
+    }
 }
 
 impl Stored<'_> {
@@ -177,33 +190,42 @@ impl Stored<'_> {
 impl<'a> Stored<'a> {
     /// Reads the line that must be record `seq`.
     pub(crate) fn read(line: &'a str, seq: u64) -> Result<Self> {
-        let envelope: Envelope<'a> = serde_json::from_str(line).map_err(|error| {
-            let newer = serde_json::from_str::<Value>(line).ok().and_then(|record| record["v"].as_u64());
-            newer
-                .filter(|version| *version > VERSION.into())
-                .map_or_else(|| damaged(seq, &error.to_string()), |_| too_new(seq))
-        })?;
-        if envelope.v > VERSION {
-            return Err(too_new(seq));
+        match Self::parse(line) {
+            Ok(Some((numbered, stored))) if numbered == seq => Ok(stored),
+            Ok(Some((numbered, _))) => Err(damaged(seq, &format!("it is numbered {numbered}"))),
+            Ok(None) => Err(too_new(seq)),
+            Err(cause) => Err(damaged(seq, &cause)),
         }
-        if envelope.seq != seq {
-            return Err(damaged(seq, &format!("it is numbered {}", envelope.seq)));
+    }
+
+    /// A line's number and what it holds, unless it is of a newer version. A message stays text.
+    pub(crate) fn parse(line: &'a str) -> Result<Option<(u64, Self)>, String> {
+        let fields: BTreeMap<&str, &RawValue> = serde_json::from_str(line).map_err(|error| error.to_string())?;
+        let parse = |raw: &&RawValue| json::parse(raw.get(), ErrorCode::LogDamaged);
+        let flat = &Flat(&|name| fields.get(name).map_or(Ok(Value::Null), parse));
+        if flat.get::<u64>("v")? > VERSION.into() {
+            return Ok(None);
         }
-        if envelope.kind != "message" {
-            return match serde_json::from_str(line) {
-                Ok(record) => Ok(Self::Record(record)),
-                Err(_) if envelope.optional => Ok(Self::Skipped),
-                Err(error) => Err(damaged(seq, &error.to_string())),
-            };
+        let stored = match flat.get::<String>("kind")?.as_str() {
+            "message" => Self::Message(StoredMessage::read(flat, fields.get("message").copied())?),
+            kind => match Record::read(kind, flat) {
+                Err(_) if flat.or_default("optional")? => Self::Skipped,
+                record => Self::Record(record?),
+            },
+        };
+        Ok(Some((flat.get("seq")?, stored)))
+    }
+}
+
+impl<'a> StoredMessage<'a> {
+    fn read(flat: &Flat<'_>, message: Option<&'a RawValue>) -> Result<Self, String> {
+        let hash = |name: &str| u64::from_str_radix(&flat.get::<String>(name).ok()?, 16).ok();
+        let (fingerprint, message) = hash("fp").zip(message).ok_or("it lacks its message")?;
+        let pages: Vec<String> = flat.or_default("pages")?;
+        if !pages.iter().all(|key| super::pages::is_key(key)) {
+            return Err("it names a page that cannot be one".into());
         }
-        let hash = |hex: Option<&str>| u64::from_str_radix(hex?, 16).ok();
-        let (fingerprint, message) =
-            hash(envelope.fp).zip(envelope.message).ok_or_else(|| damaged(seq, "it lacks its message"))?;
-        if !envelope.pages.iter().all(|key| super::pages::is_key(key)) {
-            return Err(damaged(seq, "it names a page that cannot be one"));
-        }
-        let (redacted, json) = (hash(envelope.redacted_fp), message.get().into());
-        Ok(Self::Message(StoredMessage { fingerprint, redacted, json, pages: envelope.pages }))
+        Ok(Self { fingerprint, redacted: hash("redacted_fp"), json: message.get().into(), pages })
     }
 }
 

@@ -126,9 +126,9 @@ impl Core {
 fn relatives(lines: &str) -> (Option<String>, Vec<String>) {
     let (mut origin, mut offspring) = (None, Vec::new());
     for line in lines.lines().filter(|line| line.contains("\"origin\"") || line.contains("\"offspring\"")) {
-        match serde_json::from_str(line) {
-            Ok(Record::Origin(kin)) => (origin, offspring) = (Some(kin.id), Vec::new()),
-            Ok(Record::Offspring(kin)) => offspring.push(kin.id),
+        match Stored::parse(line) {
+            Ok(Some((_, Stored::Record(Record::Origin(kin))))) => (origin, offspring) = (Some(kin.id), Vec::new()),
+            Ok(Some((_, Stored::Record(Record::Offspring(kin))))) => offspring.push(kin.id),
             _ => {}
         }
     }
