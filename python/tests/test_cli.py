@@ -89,7 +89,9 @@ def test_replay_reads_standard_input_and_shows_progress_on_a_terminal(transcript
 def test_inspect_lists_sessions_and_their_edits(ebbline, requests, tmp_path):
     listed = ebbline("inspect", tmp_path).splitlines()[1].split()
     assert listed[:5] == ["run", "anthropic", "claude-sonnet-4-5", str(len(MESSAGES)), str(len(requests))]
-    assert ["4", "page", "too_large", "m6"] in [row.split()[:4] for row in ebbline("inspect", tmp_path, "run").split("\n")]
+    assert ["4", "page", "too_large", "m6.0"] in [
+        row.split()[:4] for row in ebbline("inspect", tmp_path, "run").split("\n")
+    ]
     assert json.loads(ebbline("inspect", tmp_path, "run", "--json"))["edits"][0]["explanation"]
 
 

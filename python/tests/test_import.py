@@ -174,7 +174,11 @@ def test_half_an_emoji_is_read():
 
 QUESTION = {"role": "user", "content": "Go"}
 HISTORIES = {
-    "anthropic": [QUESTION, {"role": "assistant", "content": [use("one")]}, {"role": "user", "content": [result("one")]}],
+    "anthropic": [
+        QUESTION,
+        {"role": "assistant", "content": [use("one")]},
+        {"role": "user", "content": [result("one")]},
+    ],
     "openai-chat": [
         QUESTION,
         {

@@ -100,7 +100,15 @@ def _list(logs: list[_Log], as_json: bool) -> bool:
         show_json(outlines + unreadable)
         return not unreadable
     rows = [
-        [o["id"], o["format"] or "", str(o["model"] or ""), o["messages"], o["steps"], len(o["edits"]), _last_request(o)]
+        [
+            o["id"],
+            o["format"] or "",
+            str(o["model"] or ""),
+            o["messages"],
+            o["steps"],
+            len(o["edits"]),
+            _last_request(o),
+        ]
         for o in outlines
     ]
     show_table(("session", "format", "model", "messages", "steps", "edits", "last request (UTC)"), rows)

@@ -38,7 +38,9 @@ def show_table(header: Sequence[str], rows: Sequence[Sequence[str | float]]) -> 
     """Prints columns of text to the left and columns of numbers to the right."""
 
     def cell(value: str | float) -> str:
-        return _one_line(value) if isinstance(value, str) else f"{value:,}" if isinstance(value, int) else f"{value:.2f}"
+        return (
+            _one_line(value) if isinstance(value, str) else f"{value:,}" if isinstance(value, int) else f"{value:.2f}"
+        )
 
     lines = [[cell(value) for value in row] for row in (header, *rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
