@@ -1,7 +1,5 @@
 // The chosen settings as source code.
-import type { Format, Settings } from "ebbline";
-
-type Options = Settings & { format?: Format };
+import type { Settings } from "ebbline";
 
 function python(value: unknown): string {
   if (typeof value === "boolean") return value ? "True" : "False";
@@ -17,14 +15,14 @@ function typescript(value: unknown): string {
   return `{ ${fields.join(", ")} }`;
 }
 
-function lines(options: Options, line: (key: string, value: unknown) => string): string {
+function lines(options: Settings, line: (key: string, value: unknown) => string): string {
   const given = Object.entries(options).filter(([, value]) => value !== undefined);
   return given.map(([key, value]) => `${line(key, value)},\n`).join("");
 }
 
 export const SNIPPETS = {
-  Python: (options: Options): string =>
+  Python: (options: Settings): string =>
     `from ebbline import Session\n\nsession = Session(\n${lines(options, (key, value) => `    ${key}=${python(value)}`)})\n`,
-  TypeScript: (options: Options): string =>
+  TypeScript: (options: Settings): string =>
     `import { Session } from "ebbline";\n\nconst session = new Session({\n${lines(options, (key, value) => `  ${key}: ${typescript(value)}`)}});\n`,
 };

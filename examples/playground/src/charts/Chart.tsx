@@ -27,11 +27,11 @@ interface Props extends Picking {
   onHover?: (call: number | null) => void;
 }
 
-const FONT = "11px system-ui, sans-serif";
+const FONT = "11px Inter, system-ui, sans-serif";
 
 function style({ colour, shape }: Series): uPlot.Series {
   const stroke = resolveColour(colour);
-  if (shape === "marks") return { stroke, paths: () => null, points: { show: true, size: 9, fill: stroke } };
+  if (shape === "marks") return { stroke, paths: () => null, points: { show: true, size: 8, fill: stroke } };
   const points = { show: false };
   if (shape === "area") return { fill: stroke, width: 0, points, paths: uPlot.paths.stepped?.({ align: 1 }) };
   return { stroke, points, width: shape === "bold" ? 3 : 1.5, dash: shape === "dashed" ? [5, 4] : undefined };
@@ -42,11 +42,11 @@ function axes(lanes: string[] | undefined, numbered: boolean): uPlot.Axis[] {
   const grid = { stroke: resolveColour("--line"), width: 1 };
   const incrs = [1, 2, 5, 10, 20, 50, 100, 200, 500, 1000, 2000, 5000, 10_000];
   const values = lanes
-    ? { splits: lanes.map((_, lane) => lane), values: lanes }
+    ? { space: 1, splits: () => lanes.map((_, lane) => lane), values: () => lanes }
     : { space: 28, values: (_: uPlot, ticks: number[]) => ticks.map((tick) => short(tick)) };
   return [
     { ...common, show: numbered, size: 24, incrs, grid: { show: false } },
-    { ...common, ...values, size: 84, grid },
+    { ...common, ...values, size: 86, grid },
   ];
 }
 
@@ -74,7 +74,7 @@ export function Chart({ label, height, series, lanes, numbered = false, call, on
       cursor: { y: false, points: { show: false }, drag: { x: false }, sync: { key: "calls" } },
       scales: {
         x: { time: false, range: [1, length + 1] },
-        y: { range: (_, __, max) => (lanes ? [lanes.length - 0.5, -0.5] : [0, (max || 1) * 1.04]) },
+        y: lanes ? { dir: -1, range: [-0.5, lanes.length - 0.5] } : { range: (_, __, max) => [0, (max || 1) * 1.04] },
       },
       axes: axes(lanes, numbered),
       series: [{}, ...series.map(style)],

@@ -55,7 +55,7 @@ export function Call({
         <div className={busy ? "stale" : undefined}>
           <Reasons reasons={explanation.reasons} />
           {picked.missing.length > 0 && <Missing missing={picked.missing} />}
-          <Comparison rows={explanation.rows} />
+          <Comparison rows={explanation.rows} sentTokens={picked.tokens} />
         </div>
       )}
     </section>
@@ -73,13 +73,15 @@ function Reasons({ reasons }: Pick<ReplayExplanation, "reasons">): ReactNode {
           <span>
             <code>{acted ? `acted: ${code}` : code}</code>
           </span>
-          <span>
+          <span className="why">
             {explanation}
-            <small>
-              {Object.entries(figures)
-                .map(([name, figure]) => `${name} ${exact(figure)}`)
-                .join(" · ")}
-            </small>
+            {code !== "disabled" && (
+              <small>
+                {Object.entries(figures)
+                  .map(([name, figure]) => `${name.replaceAll("_", " ")} ${exact(figure)}`)
+                  .join(" · ")}
+              </small>
+            )}
           </span>
         </li>
       ))}
@@ -91,7 +93,7 @@ function Missing({ missing }: Pick<ReplayCall, "missing">): ReactNode {
   return (
     <details className="missing">
       <summary>
-        The recorded reply used {exact(missing.length)} identifiers or lines that this request did not show
+        The recorded reply used names or lines that this request did not show ({exact(missing.length)} listed)
       </summary>
       <ul>
         {missing.map(({ text, message }) => (

@@ -19,7 +19,7 @@ function sent(row: ReplayRow): ReplayBlock[] {
 }
 
 /** The whole history on the left, and what was sent for it on the right. */
-export function Comparison({ rows }: { rows: ReplayRow[] }): ReactNode {
+export function Comparison({ rows, sentTokens }: { rows: ReplayRow[]; sentTokens: number }): ReactNode {
   const [changedOnly, setChangedOnly] = useState(false);
   const [opened, setOpened] = useState<ReplayRow>();
   return (
@@ -29,13 +29,13 @@ export function Comparison({ rows }: { rows: ReplayRow[] }): ReactNode {
           Before <span className="muted">{tokens(rows.flatMap((row) => row.before))}</span>
         </h3>
         <h3>
-          After <span className="muted">{tokens(rows.flatMap(sent))}</span>
+          After <span className="muted">{count(sentTokens, "token")}</span>
           <label>
             <input type="checkbox" checked={changedOnly} onChange={() => setChangedOnly(!changedOnly)} /> Changes only
           </label>
         </h3>
       </div>
-      <VirtualList label="Before and after" items={changedOnly ? rows.filter((row) => row.tier) : rows} itemHeight={76}>
+      <VirtualList label="Before and after" items={changedOnly ? rows.filter((row) => row.tier) : rows} itemHeight={72}>
         {(row) => (
           <button type="button" className={row.tier ? "sides changed" : "sides"} onClick={() => setOpened(row)}>
             <Preview blocks={row.before} />
