@@ -78,7 +78,9 @@ test("workerd runs it, with no Node compatibility", () => {
 });
 
 test("npm installs it from a git URL", () => {
-  // The optimised build is the tarball's, and is tested above.
-  const folder = npmProject("node", gitUrl(), { PROFILE: "dev" });
+  // Only dependencies are reused: the clone's own files are newer than any build, so they are compiled afresh.
+  const folder = npmProject("node", gitUrl(), {
+    CARGO_TARGET_DIR: process.env.CARGO_TARGET_DIR ?? join(ROOT, "target"),
+  });
   assert.match(run(folder, process.execPath, ["main.mjs"]), COMPACTED);
 });
