@@ -31,13 +31,13 @@ export function fromCore({ code, place, message, remedy }: ErrorData, options?: 
 }
 
 /** The name and text of anything that can be thrown. */
-export function describe(thrown: unknown): { name: string; message: string } {
+export function describeThrown(thrown: unknown): { name: string; message: string } {
   if (typeof thrown !== "object" || thrown === null) return { name: "Error", message: String(thrown) };
   const { name, message } = thrown as Record<string, unknown>;
   return { name: typeof name === "string" ? name : "Error", message: typeof message === "string" ? message : "" };
 }
 
 export function callbackFailed(callback: string, cause: unknown): EbblineError {
-  const { name, message } = describe(cause);
+  const { name, message } = describeThrown(cause);
   return new EbblineError("callback_failed", callback, `it threw ${name}: ${message}`, "Fix the callback", { cause });
 }

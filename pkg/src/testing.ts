@@ -1,4 +1,4 @@
-import { describe, EbblineError } from "./errors.js";
+import { describeThrown, EbblineError } from "./errors.js";
 import { randomId } from "./options.js";
 import type { Store } from "./stores/store.js";
 
@@ -16,7 +16,7 @@ function expect(actual: unknown, expected: unknown): void {
 function ending(write: Promise<void>): Promise<string> {
   return write.then(
     () => "done",
-    (error) => (error instanceof EbblineError ? error.code : describe(error).message),
+    (error) => (error instanceof EbblineError ? error.code : describeThrown(error).message),
   );
 }
 
@@ -95,7 +95,7 @@ export async function checkStore(store: Store): Promise<void> {
     try {
       await check(store, id, other);
     } catch (cause) {
-      throw new Error(`The store breaks the promise that ${promise}: ${describe(cause).message}`, { cause });
+      throw new Error(`The store breaks the promise that ${promise}: ${describeThrown(cause).message}`, { cause });
     } finally {
       await Promise.allSettled([id, other].map(async (used) => store.delete(used)));
     }

@@ -1,4 +1,4 @@
-import { describe, EbblineError } from "../errors.js";
+import { describeThrown, EbblineError } from "../errors.js";
 import type { SessionOptions } from "../options.js";
 import type { Store } from "../stores/store.js";
 import type { Effect, Job } from "../types.js";
@@ -70,7 +70,9 @@ export async function callModel({ request, ...job }: Job, host: Host, signal?: A
 
 /** The frame for an effect that threw. */
 export function failure(thrown: unknown): string {
-  return JSON.stringify({ failed: { code: thrown instanceof EbblineError ? thrown.code : null, ...describe(thrown) } });
+  return JSON.stringify({
+    failed: { code: thrown instanceof EbblineError ? thrown.code : null, ...describeThrown(thrown) },
+  });
 }
 
 function textOrMissing(text: unknown): string {

@@ -1,4 +1,4 @@
-import { describe } from "../errors.js";
+import { describeThrown } from "../errors.js";
 import type { Job } from "../types.js";
 import { limited, Timeout } from "./callbacks.js";
 import type { Driver } from "./driver.js";
@@ -75,7 +75,7 @@ export class Jobs {
   async #work(job: Job, signal: AbortSignal): Promise<void> {
     const result = await callModel(job, this.#host, signal).then(
       (response) => `"response":${response}`,
-      (error) => `"error":${JSON.stringify(describe(error).name)}`,
+      (error) => `"error":${JSON.stringify(describeThrown(error).name)}`,
     );
     await this.#driver.inTurn("drain", async () => {
       if (signal.aborted) return;

@@ -1,4 +1,4 @@
-import { describe, EbblineError } from "../errors.js";
+import { describeThrown, EbblineError } from "../errors.js";
 import type { ErrorCode } from "../types.js";
 
 export type Fields = Record<string, unknown>;
@@ -38,7 +38,7 @@ export function serialise(
   try {
     return JSON.stringify(value, mayHoldBytes ? bytesAsBase64 : undefined) ?? "null";
   } catch (cause) {
-    const message = `it cannot be written as JSON (${describe(cause).message.split("\n")[0]})`;
+    const message = `it cannot be written as JSON (${describeThrown(cause).message.split("\n")[0]})`;
     const tooBig = cause instanceof RangeError;
     throw new EbblineError(tooBig ? "limit_exceeded" : code, place, message, "Pass plain JSON data", { cause });
   }

@@ -1,4 +1,4 @@
-import { describe } from "../errors.js";
+import { describeThrown } from "../errors.js";
 import { isObject } from "./json.js";
 
 /** The HTTP status and the text of whatever an SDK threw. SDKs keep them under different names, or in a cause. */
@@ -9,7 +9,7 @@ export function describeRefusal(thrown: unknown): { status: number | null; messa
   for (let error = thrown; isObject(error) && !seen.has(error); error = error.cause) {
     seen.add(error);
     status ??= [error.status, error.statusCode].find(isHttpStatus) ?? null;
-    const details = [describe(error).message, error.code, error.responseBody];
+    const details = [describeThrown(error).message, error.code, error.responseBody];
     texts.push(...details.filter((detail) => typeof detail === "string"));
   }
   return { status, message: texts.join("\n") };

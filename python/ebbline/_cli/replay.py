@@ -67,9 +67,8 @@ def _replay_file(name: str, arguments: argparse.Namespace) -> Replay:
 
 def _show_report(name: str, report: Replay) -> None:
     never = next(run for run in report["runs"] if run["policy"] == "never_compact")
-    show(
-        f"{name}: {report['source']}, {report['format']}, {report['messages']:,} messages, {len(never['calls']):,} calls"
-    )
+    length = f"{report['messages']:,} messages, {len(never['calls']):,} calls"
+    show(f"{name}: {report['source']}, {report['format']}, {length}")
     show(f"{report['model']}: window {report['window']:,}, of which {report['limit']:,} for input")
     for note in report["notes"]:
         show(f"  {note}")
