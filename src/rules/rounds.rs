@@ -11,7 +11,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::pairing::Pairing;
 use crate::message::{Block, Kind, Role};
-use crate::view::{Origin, View};
+use crate::view::{Item, Origin, View};
+
+/// After this many of the user's messages in a row the next starts a round, or a group chat could never be cut.
+pub(crate) const MONOLOGUE: usize = 16;
 
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Round {
@@ -52,6 +55,11 @@ fn starts_round(view: &View, at: usize) -> bool {
         || item.message.role == Role::Assistant && before.message.role != Role::Assistant
 }
 
+fn is_monologue(view: &View, items: Range<usize>) -> bool {
+    let is_said = |item: &Item| item.message.role == Role::User && !item.message.has(Kind::Result);
+    items.len() > MONOLOGUE && view.items[items.end - 1 - MONOLOGUE..items.end].iter().all(is_said)
+}
+
 /// The rounds after the fixed items.
 pub(crate) fn survey(view: &View, pairing: &Pairing) -> Vec<Round> {
     let mut rounds: Vec<Round> = Vec::new();
@@ -59,7 +67,7 @@ pub(crate) fn survey(view: &View, pairing: &Pairing) -> Vec<Round> {
     let mut ties = Vec::new();
     for at in fixed_items(view)..view.items.len() {
         let item = &view.items[at];
-        if rounds.is_empty() || starts_round(view, at) {
+        if rounds.last().is_none_or(|round| starts_round(view, at) || is_monologue(view, round.items.start..at + 1)) {
             rounds.push(Round {
                 items: at..at,
                 group: rounds.len(),

@@ -5,7 +5,7 @@
 use super::microcompact::START_CHARS;
 use crate::message::{Block, Kind, Role};
 use crate::planner::Draft;
-use crate::rules::rounds::is_typed;
+use crate::rules::rounds::{MONOLOGUE, is_typed};
 use crate::settings::ToolPolicy;
 use crate::tokens;
 use crate::wrapper::{enclose, escape, gist, open};
@@ -105,7 +105,8 @@ pub(crate) fn parse(text: &str) -> Vec<Entry> {
 pub(super) fn entries(draft: &Draft<'_>, round: usize) -> Vec<Entry> {
     let (view, budget, number) = (&*draft.view, draft.cx.budget, round);
     let round = &draft.rounds[number];
-    let opens = view.items[round.items.start].message.role != Role::Assistant;
+    let leader = &view.items[round.items.start];
+    let opens = leader.message.role != Role::Assistant && leader.index < MONOLOGUE;
     let is_latest_request = || draft.rounds.iter().rposition(|round| round.request) == Some(number);
     let mut entries = Vec::new();
     for (at, block) in view.blocks(round.items.clone()) {

@@ -204,6 +204,18 @@ fn turn_shape_a_history_that_opens_with_the_assistant() {
 }
 
 #[test]
+fn turn_shape_hundreds_of_the_users_messages_with_no_reply() {
+    for format in FORMATS {
+        let mut agent = Setup::new(format, 8_000).start();
+        for number in 0..400 {
+            agent.user(&prose(&format!("remark{number}"), 40));
+            assert!(number % 40 < 39 || agent.send().shows(&format!("remark{number} holds")), "{format}");
+        }
+        assert!(agent.send().shows(TASK), "{format}");
+    }
+}
+
+#[test]
 fn blank_text_is_left_out_and_the_rest_of_its_message_stays() {
     for format in ["anthropic", "ai-sdk", "langchain"] {
         let mut agent = Setup::new(format, 8_000).start();
