@@ -79,6 +79,12 @@ describe("FileStore", () => {
     assert.deepEqual(await store.read("s", 2), [RECORDS[2], "{}"]);
   });
 
+  test("does not take lines that end in carriage returns for one torn line", async () => {
+    const { store, log } = await written();
+    fs.writeFileSync(log, `${RECORDS.join("\r")}\r`);
+    await assert.rejects(store.append("s", 0, ["{}"]), { code: "log_damaged" });
+  });
+
   test("reports bytes that are not UTF-8 with their line", async () => {
     const { store, log } = await written();
     fs.appendFileSync(log, Buffer.from([0xff, 0x0a]));

@@ -110,6 +110,14 @@ def test_a_log_saved_by_an_editor_reads_like_a_clean_one(folder):
     assert FileStore(folder.parent).read("run", 0) == [*RECORDS, "{}"]
 
 
+def test_a_log_whose_lines_end_in_carriage_returns_is_not_taken_for_one_torn_line(folder):
+    data = "".join(f"{record}\r" for record in RECORDS).encode()
+    (folder / "log.jsonl").write_bytes(data)
+    with pytest.raises(EbblineError, match="carriage return"):
+        FileStore(folder.parent).append("run", 0, ["{}"])
+    assert (folder / "log.jsonl").read_bytes() == data
+
+
 def test_a_read_that_finds_nothing_new_opens_no_file(files, monkeypatch):
     monkeypatch.setattr("pathlib.Path.open", None)
     assert files.read("run", 3) == []

@@ -74,6 +74,11 @@ export class LogFile {
     const data = await readFrom(file, from.bytes - known, Number(stats.size));
     if (!data.subarray(0, known).equals(from.landmark)) return this.#scan(file, START);
     const complete = data.subarray(known, data.lastIndexOf(NEWLINE) + 1);
+    // No record holds one, so this is not a torn line that may be written over.
+    if (data.includes("\r", known + complete.length)) {
+      const remedy = "Save the file with LF line ends";
+      throw new EbblineError("log_damaged", this.#path, "its lines end in a carriage return alone", remedy);
+    }
     const records: string[] = [];
     for (let start = 0; start < complete.length; ) {
       const end = complete.indexOf(NEWLINE, start);

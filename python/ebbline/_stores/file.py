@@ -139,6 +139,9 @@ class FileStore:
             log.seek(0)
         data = log.read()
         length = data.rfind(b"\n") + 1
+        if b"\r" in data[length:]:  # no record holds one, so this is not a torn line that may be written over
+            remedy = "Save the file with LF line ends"
+            raise EbblineError("log_damaged", _LOG, "its lines end in a carriage return alone", remedy)
         try:
             text = str(memoryview(data)[:length], "utf-8-sig")
         except UnicodeDecodeError as error:
