@@ -255,10 +255,13 @@ export class Session {
     }
   }
 
-  /** @internal A response that reports no usage, such as a stream, has been paid for all the same. */
+  /** @internal The response is paid for, so the caller gets it. If the store stays down, the next `prepare` says so. */
   async _observeIfCounted(...given: Parameters<Session["observe"]>): Promise<void> {
     await this.observe(...given).catch((error) => {
-      if (!(error instanceof EbblineError && error.code === "invalid_usage")) throw error;
+      if (!(error instanceof EbblineError)) throw error;
+      if (["store_failed", "locked", "conflict", "limit_exceeded"].includes(error.code)) {
+        console.warn(`ebbline: A response's usage was not recorded. ${error.message}`);
+      } else if (error.code !== "invalid_usage") throw error;
     });
   }
 

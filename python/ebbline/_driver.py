@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import time
 import uuid
+import warnings
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import replace
 from functools import partial
@@ -135,7 +136,10 @@ class Driver:
         try:
             await self.observe(response, request, now)
         except EbblineError as error:
-            if error.code != "invalid_usage":  # a response with no usage, such as a stream, is still paid for
+            # The response is paid for, so the caller gets it. If the store stays down, the next `prepare` says so.
+            if error.code in ("store_failed", "locked", "conflict", "limit_exceeded"):
+                warnings.warn(f"A response's usage was not recorded. {error}", RuntimeWarning, stacklevel=1)
+            elif error.code != "invalid_usage":
                 raise
 
     async def run_tool(self, call: Any) -> Any:

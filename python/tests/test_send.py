@@ -5,7 +5,7 @@ import openai
 import pytest
 
 from conversation import body, file_text, history, tool_round
-from ebbline import EbblineError
+from ebbline import EbblineError, MemoryStore
 
 
 def claude(run):
@@ -77,3 +77,18 @@ def test_stale_thinking_is_dropped_and_the_request_sent_once_more(open_session, 
 def test_a_response_with_no_usage_is_still_returned(open_session):
     stream = iter(["chunk"])
     assert open_session().send(body(history(0) + tool_round(0)), lambda request: stream) is stream
+
+
+def test_a_response_is_returned_though_the_store_fails_as_its_usage_is_written(open_session):
+    store, response = MemoryStore(), {"usage": {"input_tokens": 700, "output_tokens": 9}}
+    session = open_session(store=store)
+
+    def call(request):
+        store.append = None
+        return response
+
+    with pytest.warns(RuntimeWarning, match="usage was not recorded"):
+        assert session.send(body(history(1)), call) is response
+    with pytest.raises(EbblineError) as raised:
+        session.send(body(history(2)), call)
+    assert raised.value.code == "store_failed"
