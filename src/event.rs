@@ -125,7 +125,7 @@ pub enum EventDetail {
     /// Something that the user should know. Drivers also raise it as the language's usual warning.
     #[cfg_attr(feature = "schema", schemars(title = "WarningEvent"))]
     Warning {
-        /// `server_held_history`, `unknown_model` or `restore_failed`.
+        /// `server_held_history`, `unknown_model`, `restore_failed` or `shadow_failed`.
         code: String,
         /// What to do about it.
         message: String,
