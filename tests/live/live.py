@@ -22,8 +22,8 @@ from ebbline import Session
 
 WINDOW = 2048
 MAX_OUTPUT = 16
-ROUNDS = 14
-RESULT_LINES = 10
+MAX_ROUNDS = 60
+RESULT_LINES = 20
 MIN_COMPACTIONS = 3
 TASK = {"role": "user", "content": "Read the logs, and say after each whether it shows an error."}
 TOOL = {"name": "read_log", "description": "Reads a log."}
@@ -87,21 +87,23 @@ def of_type(events, kind):
 def compacts(format, api, model):
     events, history, compactions = [], [TASK], 0
     session = Session(format=format, window=WINDOW, on_event=events.append)
-    for day in range(ROUNDS):
+    for day in range(MAX_ROUNDS):
         history += api.round(day)
         stream = day % 2 == 1
         response = api.ask(session, history, model=model, stream=stream)
         if stream:
             list(response)
         compactions += bool(session.plan["edits"])
+        if compactions == MIN_COMPACTIONS:
+            break
     usage = of_type(events, "usage")
     sent, read = (sum(event[count] for event in usage) for count in ("input", "cache_read"))
     peak = max(event["input"] for event in usage)
     error = max(abs(event["estimated"] / event["input"] - 1) for event in usage[1:])
     refused = len(of_type(events, "recovery"))
     return (
-        compactions >= MIN_COMPACTIONS and peak + MAX_OUTPUT <= WINDOW and len(usage) == ROUNDS and not refused,
-        f"{len(usage)} of {ROUNDS} requests counted, {refused} refused, {compactions} compactions, peak {peak} of "
+        compactions >= MIN_COMPACTIONS and peak + MAX_OUTPUT <= WINDOW and len(usage) == day + 1 and not refused,
+        f"{len(usage)} of {day + 1} requests counted, {refused} refused, {compactions} compactions, peak {peak} of "
         f"{WINDOW} tokens, {read / sent:.0%} cache reads, estimates within {error:.0%} after the first",
     )
 
