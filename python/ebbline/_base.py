@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, TypeVar
 
@@ -9,7 +10,7 @@ from . import _wire
 from ._driver import Driver, session_id
 from ._errors import EbblineError
 from ._host import Callbacks, Complete, Host, Request
-from ._json import copy
+from ._json import copy, dumps
 from ._runtime import Tasks, Threads
 from ._stores import AsyncStore, MemoryStore, Store
 from .types import (
@@ -98,7 +99,7 @@ class BaseSession:
             "instructions": instructions,
             "prompts": prompts,
         }
-        given = {name: copy(value) for name, value in settings.items() if value is not None}
+        given = json.loads(dumps({name: value for name, value in settings.items() if value is not None}, place=""))
         options = {"settings": given, "background": background, "mode": mode, "on_error": on_error}
         policy = tools if callable(tools) else None
         callbacks = Callbacks(complete, policy, redact, restore, cache_edit_encoder, on_event)

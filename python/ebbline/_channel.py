@@ -80,7 +80,7 @@ class Channel:
     async def ask(self, name: str, **arguments: Any) -> Any:
         """Runs a command in a turn of its own, and returns its reply."""
         async with self.turn():
-            return (await self.run(dumps({name: arguments}, place=name)))[0]
+            return (await self.run(dumps({name: arguments}, place="")))[0]
 
     async def run(self, frame: str, messages: Callable[[], str] = str) -> tuple[Any, str]:
         """Runs a command, within a turn. Returns its reply and that reply's payload."""

@@ -20,7 +20,6 @@ Time = float | datetime
 
 
 def engine(options: dict[str, Any]) -> _native.Engine:
-    dumps(options["settings"], place="")  # so that an error names the option as the user gave it
     try:
         return _native.Engine(dumps(options))
     except ValueError as error:
@@ -34,7 +33,7 @@ def parse(frame: str) -> tuple[Step, str]:
 
 def call(name: str, arguments: dict[str, Any], payload: str = "") -> Any:
     """Calls one of the core's pure functions."""
-    step, _ = parse(_native.call(f"{dumps({name: arguments}, 'invalid_request', name)}\n{payload}"))
+    step, _ = parse(_native.call(f"{dumps({name: arguments}, 'invalid_request', '')}\n{payload}"))
     if error := step.get("error"):
         raise EbblineError(**error)
     reply: Any = step["reply"]

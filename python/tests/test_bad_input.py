@@ -42,6 +42,12 @@ def test_a_bad_option_is_refused_at_once(options, place):
     assert (raised.value.code, raised.value.place) == ("invalid_option", place)
 
 
+def test_an_option_that_is_nested_without_end_is_refused():
+    with pytest.raises(EbblineError) as raised:
+        Session(tiers=nested(100_000))
+    assert raised.value.code == "limit_exceeded"
+
+
 CHAT_ROUND = [
     {"role": "user", "content": "Hello"},
     {"role": "assistant", "tool_calls": [{"id": "a", "type": "function", "function": {"name": "f", "arguments": ""}}]},
