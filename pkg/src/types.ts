@@ -644,7 +644,7 @@ export interface RecoveryEvent {
 /** Something that the user should know. Drivers also raise it as the language's usual warning. */
 export interface WarningEvent {
   type: "warning";
-  /** `server_held_history`, `unknown_model` or `restore_failed`. */
+  /** `server_held_history`, `unknown_model`, `restore_failed` or `shadow_failed`. */
   code: string;
   /** What to do about it. */
   message: string;

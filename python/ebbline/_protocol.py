@@ -92,7 +92,6 @@ __all__ = [
 
 class Abilities(TypedDict, total=False):
     """The callbacks and the kind of store that a host has. A session asks only for effects that its host can perform."""
-
     complete: bool
     """It can call a model."""
     restore: bool
@@ -116,19 +115,16 @@ class ConfigureCommandConfigure(TypedDict, total=False):
 
 class ConfigureCommand(TypedDict):
     """Supplies what an integration knows and the constructor did not. It has no effects. Replies `done`."""
-
     configure: ConfigureCommandConfigure
 
 
 class StatusCommand(TypedDict):
     """Reads what is new in the log. Replies `status`."""
-
     status: dict[str, Any]
 
 
 class PrepareCommand(TypedDict):
     """Replies `request`, or `untouched`."""
-
     prepare: Incoming
 
 
@@ -146,7 +142,6 @@ class ObserveCommandObserve(_ObserveCommandObserve, total=False):
 
 class ObserveCommand(TypedDict):
     """Records what the provider reported. Replies `observed`."""
-
     observe: ObserveCommandObserve
 
 
@@ -164,7 +159,6 @@ class RejectedCommandRejected(_RejectedCommandRejected, total=False):
 
 class RejectedCommand(TypedDict):
     """Reports that the provider refused the last request. Replies `retry`: whether to prepare and send it again."""
-
     rejected: RejectedCommandRejected
 
 
@@ -175,7 +169,6 @@ class TakeJobsCommandTakeJobs(TypedDict, total=False):
 
 class TakeJobsCommand(TypedDict):
     """Leases the background jobs that are due. Replies `jobs`."""
-
     take_jobs: TakeJobsCommandTakeJobs
 
 
@@ -195,7 +188,6 @@ class FinishJobCommandFinishJob(_FinishJobCommandFinishJob, total=False):
 
 class FinishJobCommand(TypedDict):
     """Records how a background job ended. Doing so twice is harmless. Replies `jobs`: retries and next chunks."""
-
     finish_job: FinishJobCommandFinishJob
 
 
@@ -206,7 +198,6 @@ class RunToolCommandRunTool(TypedDict):
 
 class RunToolCommand(TypedDict):
     """Answers a call of the recall tool, given in the session's format. Replies `value`: the result, in that format."""
-
     run_tool: RunToolCommandRunTool
 
 
@@ -217,13 +208,11 @@ class RecallCommandRecall(TypedDict):
 
 class RecallCommand(TypedDict):
     """Answers the recall tool's bare arguments. Replies `text`."""
-
     recall: RecallCommandRecall
 
 
 class HistoryCommand(TypedDict):
     """Replies `history`."""
-
     history: dict[str, Any]
 
 
@@ -234,7 +223,6 @@ class PinCommandPin(TypedDict):
 
 class PinCommand(TypedDict):
     """Keeps a text in view. Replies `done`."""
-
     pin: PinCommandPin
 
 
@@ -245,13 +233,11 @@ class UnpinCommandUnpin(TypedDict):
 
 class UnpinCommand(TypedDict):
     """Takes a pin back. Replies `changed`."""
-
     unpin: UnpinCommandUnpin
 
 
 class UndoCommand(TypedDict):
     """Takes the last compaction back, if the window allows. Replies `changed`."""
-
     undo: dict[str, Any]
 
 
@@ -269,7 +255,6 @@ class CompactCommandCompact(_CompactCommandCompact, total=False):
 
 class CompactCommand(TypedDict):
     """Makes a full compact of the history as it was last prepared. Replies `plan`."""
-
     compact: CompactCommandCompact
 
 
@@ -280,7 +265,6 @@ class ForkCommandFork(TypedDict):
 
 class ForkCommand(TypedDict):
     """Copies the log to `id`, which the host then opens as a session. Replies `done`."""
-
     fork: ForkCommandFork
 
 
@@ -293,7 +277,6 @@ class SpawnCommandSpawn(TypedDict):
 
 class SpawnCommand(TypedDict):
     """Starts a subagent's log, with `task` as its one message, which the host then opens. Replies `done`."""
-
     spawn: SpawnCommandSpawn
 
 
@@ -304,23 +287,20 @@ class FinishCommandFinish(TypedDict):
 
 class FinishCommand(TypedDict):
     """Ends a subagent. Replies `text`: its labelled closing summary for the parent, with a reference to its evidence."""
-
     finish: FinishCommandFinish
 
 
 class DeleteCommand(TypedDict):
     """Removes the log, pages and notes of this session, its forks and its subagents. Replies `done`."""
-
     delete: dict[str, Any]
 
 
-Command: TypeAlias = "ConfigureCommand | StatusCommand | PrepareCommand | ObserveCommand | RejectedCommand | TakeJobsCommand | FinishJobCommand | RunToolCommand | RecallCommand | HistoryCommand | PinCommand | UnpinCommand | UndoCommand | CompactCommand | ForkCommand | SpawnCommand | FinishCommand | DeleteCommand"
+Command: TypeAlias = 'ConfigureCommand | StatusCommand | PrepareCommand | ObserveCommand | RejectedCommand | TakeJobsCommand | FinishJobCommand | RunToolCommand | RecallCommand | HistoryCommand | PinCommand | UnpinCommand | UndoCommand | CompactCommand | ForkCommand | SpawnCommand | FinishCommand | DeleteCommand'
 """Something that the host wants of a session."""
 
 
 class ReadEffect(TypedDict):
     """Read a log's records after the first `after`; none if there is no such log. Outcome: `lines`."""
-
     kind: Literal["read"]
     id: str
     """The session."""
@@ -330,7 +310,6 @@ class ReadEffect(TypedDict):
 
 class AppendEffect(TypedDict):
     """Add records to a log, all or none, if it holds exactly `expected_seq`; else fail with `conflict`. Outcome: `done`."""
-
     kind: Literal["append"]
     id: str
     """The session."""
@@ -340,7 +319,6 @@ class AppendEffect(TypedDict):
 
 class PutEffect(TypedDict):
     """Store a page, in place of any with that key. Fail with `conflict` if the session has no log. Outcome: `done`."""
-
     kind: Literal["put"]
     id: str
     """The session."""
@@ -350,7 +328,6 @@ class PutEffect(TypedDict):
 
 class GetEffect(TypedDict):
     """Fetch a page. Outcome: `text`, or `missing`."""
-
     kind: Literal["get"]
     id: str
     """The session."""
@@ -360,7 +337,6 @@ class GetEffect(TypedDict):
 
 class DeleteEffect(TypedDict):
     """Remove a session's log and pages, if there are any. Outcome: `done`."""
-
     kind: Literal["delete"]
     id: str
     """The session."""
@@ -368,13 +344,11 @@ class DeleteEffect(TypedDict):
 
 class MessagesEffect(TypedDict):
     """Hand over every message of the request that is being prepared, one a line. Outcome: `lines`."""
-
     kind: Literal["messages"]
 
 
 class CompleteEffect(TypedDict):
     """Call the model with the job's request, and give up after its timeout. Outcome: `response`."""
-
     kind: Literal["complete"]
     job: types.Job
     """The job."""
@@ -382,7 +356,6 @@ class CompleteEffect(TypedDict):
 
 class RestoreEffect(TypedDict):
     """Read a file afresh. Outcome: `text`, or `missing`."""
-
     kind: Literal["restore"]
     path: str
     """The path, as the agent's call named it."""
@@ -390,7 +363,6 @@ class RestoreEffect(TypedDict):
 
 class RedactEffect(TypedDict):
     """Clean each text. Outcome: `texts`, as many and in order."""
-
     kind: Literal["redact"]
     texts: list[str]
     """The texts."""
@@ -398,19 +370,17 @@ class RedactEffect(TypedDict):
 
 class ToolPolicyEffect(TypedDict):
     """Say what may happen to these tools' results. Outcome: `policies`."""
-
     kind: Literal["tool_policy"]
     tools: list[str]
     """The tools' names."""
 
 
-Effect: TypeAlias = "ReadEffect | AppendEffect | PutEffect | GetEffect | DeleteEffect | MessagesEffect | CompleteEffect | RestoreEffect | RedactEffect | ToolPolicyEffect"
+Effect: TypeAlias = 'ReadEffect | AppendEffect | PutEffect | GetEffect | DeleteEffect | MessagesEffect | CompleteEffect | RestoreEffect | RedactEffect | ToolPolicyEffect'
 """Something that a session needs its host to do. Any of them may end in `Outcome::Failed`."""
 
 
 class ErrorData(TypedDict):
     """An error with a stable code, the place that caused it and the remedy."""
-
     code: types.ErrorCode
     """The kind of error."""
     place: str
@@ -430,18 +400,16 @@ class _Incoming(TypedDict):
 
 class Incoming(_Incoming, total=False):
     """The part of the caller's request that the session has not seen."""
-
     head: Any
     """The request's fields that `crate::wire::Layout::head` lists, if they differ from the last time. A history field that is not a list goes here too."""
 
 
-Key: TypeAlias = "int | str"
+Key: TypeAlias = 'int | str'
 """One step into a JSON value."""
 
 
 class Layout(TypedDict):
     """What a driver needs to know of a format."""
-
     history: str
     """The request's field that holds the history."""
     head: list[str]
@@ -456,43 +424,36 @@ Op: TypeAlias = Literal["set", "remove", "insert", "wrap"]
 
 class DoneOutcome(TypedDict):
     """It was done."""
-
     done: dict[str, Any]
 
 
 class MissingOutcome(TypedDict):
     """There is no such page or file."""
-
     missing: dict[str, Any]
 
 
 class LinesOutcome(TypedDict):
     """Records or messages."""
-
     lines: dict[str, Any]
 
 
 class TextOutcome(TypedDict):
     """A page or a file."""
-
     text: dict[str, Any]
 
 
 class ResponseOutcome(TypedDict):
     """The model's response, or plain text."""
-
     response: Any
 
 
 class TextsOutcome(TypedDict):
     """The cleaned texts."""
-
     texts: list[str]
 
 
 class PoliciesOutcome(TypedDict):
     """A policy for each tool; `None` leaves it to the settings."""
-
     policies: dict[str, types.ToolPolicy | None]
 
 
@@ -510,17 +471,15 @@ class FailedOutcomeFailed(_FailedOutcomeFailed, total=False):
 
 class FailedOutcome(TypedDict):
     """It raised an error, or timed out."""
-
     failed: FailedOutcomeFailed
 
 
-Outcome: TypeAlias = "DoneOutcome | MissingOutcome | LinesOutcome | TextOutcome | ResponseOutcome | TextsOutcome | PoliciesOutcome | FailedOutcome"
+Outcome: TypeAlias = 'DoneOutcome | MissingOutcome | LinesOutcome | TextOutcome | ResponseOutcome | TextsOutcome | PoliciesOutcome | FailedOutcome'
 """How an effect ended."""
 
 
 class Outgoing(TypedDict):
     """How to make the request to send out of the caller's. The host keeps a list of view entries between calls. It keeps the first `keep`, adds `add`, and puts the messages that the list stands for into a shallow copy of the request. It then applies `patches`, copying what they touch."""
-
     id: int
     """Names this request to `Command::Observe`."""
     keep: int
@@ -535,7 +494,6 @@ class Outgoing(TypedDict):
 
 class Patch(TypedDict):
     """One change. Its path is never empty."""
-
     op: Op
     """What to do."""
     path: list[Key]
@@ -546,7 +504,6 @@ class Patch(TypedDict):
 
 class DoneReply(TypedDict):
     """There is nothing to return."""
-
     kind: Literal["done"]
 
 
@@ -560,14 +517,12 @@ class _StatusReply(TypedDict):
 
 class StatusReply(_StatusReply, total=False):
     """What the log says of the session."""
-
     format: types.Format | None
     """Its format, once that is known."""
 
 
 class RequestReply(TypedDict):
     """The request to send."""
-
     kind: Literal["request"]
     id: int
     """Names this request to `Command::Observe`."""
@@ -583,13 +538,11 @@ class RequestReply(TypedDict):
 
 class UntouchedReply(TypedDict):
     """Send the caller's request as it is."""
-
     kind: Literal["untouched"]
 
 
 class ObservedReply(TypedDict):
     """The usage is recorded."""
-
     kind: Literal["observed"]
     start_jobs: bool
     """Whether to take jobs now."""
@@ -597,7 +550,6 @@ class ObservedReply(TypedDict):
 
 class RetryReply(TypedDict):
     """Whether to prepare and send the request again."""
-
     kind: Literal["retry"]
     retry: bool
     """If not, the provider's error stands."""
@@ -605,7 +557,6 @@ class RetryReply(TypedDict):
 
 class JobsReply(TypedDict):
     """Jobs to run in the background. Each ends in `Command::FinishJob`."""
-
     kind: Literal["jobs"]
     jobs: list[types.Job]
     """The jobs."""
@@ -613,7 +564,6 @@ class JobsReply(TypedDict):
 
 class ValueReply(TypedDict):
     """A JSON value."""
-
     kind: Literal["value"]
     value: Any
     """The value."""
@@ -621,7 +571,6 @@ class ValueReply(TypedDict):
 
 class TextReply(TypedDict):
     """A text."""
-
     kind: Literal["text"]
     text: str
     """The text."""
@@ -629,13 +578,11 @@ class TextReply(TypedDict):
 
 class HistoryReply(TypedDict):
     """Every original message of the current branch."""
-
     kind: Literal["history"]
 
 
 class ChangedReply(TypedDict):
     """Whether anything changed."""
-
     kind: Literal["changed"]
     changed: bool
     """It did."""
@@ -643,17 +590,15 @@ class ChangedReply(TypedDict):
 
 class PlanReply(TypedDict):
     """A plan."""
-
     kind: Literal["plan"]
 
 
-Reply: TypeAlias = "DoneReply | StatusReply | RequestReply | UntouchedReply | ObservedReply | RetryReply | JobsReply | ValueReply | TextReply | HistoryReply | ChangedReply | PlanReply"
+Reply: TypeAlias = 'DoneReply | StatusReply | RequestReply | UntouchedReply | ObservedReply | RetryReply | JobsReply | ValueReply | TextReply | HistoryReply | ChangedReply | PlanReply'
 """A command's result."""
 
 
 class RunSegment(TypedDict):
     """The caller's own messages `start..end`."""
-
     kind: Literal["run"]
     start: int
     """The first."""
@@ -663,7 +608,6 @@ class RunSegment(TypedDict):
 
 class PatchedSegment(TypedDict):
     """A changed copy of one of the caller's messages."""
-
     kind: Literal["patched"]
     index: int
     """Which."""
@@ -673,19 +617,17 @@ class PatchedSegment(TypedDict):
 
 class MessageSegment(TypedDict):
     """A message that the caller does not hold."""
-
     kind: Literal["message"]
     message: Any
     """The message."""
 
 
-Segment: TypeAlias = "RunSegment | PatchedSegment | MessageSegment"
+Segment: TypeAlias = 'RunSegment | PatchedSegment | MessageSegment'
 """A stretch of the outgoing messages. Indexes are into the list that the caller passed."""
 
 
 class SessionOptions(TypedDict, total=False):
     """How a session is set up."""
-
     id: str
     """The session's name in the store."""
     settings: types.Settings
@@ -702,7 +644,6 @@ class SessionOptions(TypedDict, total=False):
 
 class Step(TypedDict, total=False):
     """The line of an answer. It has exactly one of `effect`, `reply` and `error`."""
-
     effect: Effect | None
     """What to perform before resuming."""
     reply: Reply | None

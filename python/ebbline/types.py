@@ -461,7 +461,7 @@ class WarningEvent(TypedDict):
     """Something that the user should know. Drivers also raise it as the language's usual warning."""
     type: Literal["warning"]
     code: str
-    """`server_held_history`, `unknown_model` or `restore_failed`."""
+    """`server_held_history`, `unknown_model`, `restore_failed` or `shadow_failed`."""
     message: str
     """What to do about it."""
     v: int
