@@ -74,7 +74,7 @@ def test_a_short_conversation_pays_for_no_job(open_session):
 def test_ready_notes_compact_a_long_history_with_no_model_call_in_prepare(open_session):
     jobs, store, messages = [], MemoryStore(), history(0)
     for number in range(100):
-        messages += tool_round(number, file_text(number, 100))
+        messages += tool_round(number, file_text(number, 125))
     options = {"store": store, "id": "run", "complete": lambda request, job: jobs.append(job["kind"]) or SUMMARY}
     roomy = open_session(tiers=NOTES_ONLY, window=1_000_000, **options)
     step(roomy, messages)
