@@ -9,10 +9,10 @@ from typing import Any, cast
 
 from ._errors import EbblineError
 from ._json import dumps
-from ._protocol import Abilities, Effect
+from ._protocol import Effect
 from ._runtime import DeadlinePassed, Runtime
 from ._stores import AsyncStore, MemoryStore, Store
-from .types import CacheEdit, Event, Job
+from .types import Abilities, CacheEdit, Event, Job
 
 Request = dict[str, Any]
 Complete = Callable[[Request, Job], Any]

@@ -7,7 +7,6 @@ from typing import Any, Literal, TypeAlias, TypedDict
 from . import types
 
 __all__ = [
-    "Abilities",
     "ConfigureCommandConfigure",
     "ConfigureCommand",
     "StatusCommand",
@@ -90,26 +89,10 @@ __all__ = [
 ]
 
 
-class Abilities(TypedDict, total=False):
-    """The callbacks and the kind of store that a host has. A session asks only for effects that its host can perform."""
-    complete: bool
-    """It can call a model."""
-    restore: bool
-    """It can read a file afresh."""
-    redact: bool
-    """It cleans text before that is stored or sent."""
-    tool_policy: bool
-    """It decides tool policies with a callback."""
-    cache_edits: bool
-    """It can put cache deletions on the wire."""
-    page_dir: str | None
-    """The folder in which this session's pages are files named by their keys, if the store has one."""
-
-
 class ConfigureCommandConfigure(TypedDict, total=False):
     format: types.Format | None
     """The format, if the session has none yet. Another one than it has is an error."""
-    host: Abilities | None
+    host: types.Abilities | None
     """The host's abilities from now on."""
 
 
@@ -638,7 +621,7 @@ class SessionOptions(TypedDict, total=False):
     """Whether plans are carried out."""
     on_error: types.OnError
     """What a failure of the store does to `prepare` and `observe`."""
-    host: Abilities
+    host: types.Abilities
     """What the host can do."""
 
 

@@ -6,6 +6,7 @@ from typing import Any, Literal, TypeAlias, TypedDict
 
 
 __all__ = [
+    "Abilities",
     "Background",
     "Binding",
     "Breakpoint",
@@ -83,6 +84,22 @@ __all__ = [
     "Tiers",
     "ToolPolicy",
 ]
+
+
+class Abilities(TypedDict, total=False):
+    """The callbacks and the kind of store that a host has. A session asks only for effects that its host can perform."""
+    complete: bool
+    """It can call a model."""
+    restore: bool
+    """It can read a file afresh."""
+    redact: bool
+    """It cleans text before that is stored or sent."""
+    tool_policy: bool
+    """It decides tool policies with a callback."""
+    cache_edits: bool
+    """It can put cache deletions on the wire."""
+    page_dir: str | None
+    """The folder in which this session's pages are files named by their keys, if the store has one."""
 
 
 Background: TypeAlias = Literal["auto", "manual", "off"]
@@ -524,7 +541,7 @@ class History(_History, total=False):
     """How the jobs of earlier plans ended."""
     pins: list[str]
     """Texts to keep in view."""
-    host: types.Abilities
+    host: Abilities
     """What the host can do. Jobs are planned only if it can call a model."""
 
 

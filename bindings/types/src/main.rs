@@ -9,8 +9,7 @@ use std::path::{Path, PathBuf};
 const NOTICE: &str = "Generated from the Rust types by `make types`. Do not edit.";
 
 /// The types that only a driver needs. Python keeps them out of its public module.
-const PROTOCOL: [&str; 15] = [
-    "Abilities",
+const PROTOCOL: [&str; 14] = [
     "Command",
     "Effect",
     "ErrorData",
