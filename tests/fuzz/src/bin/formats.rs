@@ -5,7 +5,9 @@ use ebbline_fuzz::support::host::Host;
 use libfuzzer_sys::{fuzz_mutator, fuzz_target};
 use serde_json::{Value, json};
 
-fuzz_mutator!(|data: &mut [u8], size: usize, max_size: usize, seed: u32| ebbline_fuzz::mutate(data, size, max_size, seed));
+fuzz_mutator!(|data: &mut [u8], size: usize, max_size: usize, seed: u32| ebbline_fuzz::mutate(
+    data, size, max_size, seed
+));
 
 fuzz_target!(|input: &[u8]| {
     let values = ebbline_fuzz::values(input);
@@ -25,7 +27,8 @@ fuzz_target!(|input: &[u8]| {
     let mut resumed = Host::open(options, host.store.clone()).unwrap();
     resumed.history().expect("the session's own log opens");
     if let Some(request) = last {
-        let again = resumed.prepare(head, messages, 0).unwrap_or_else(|error| panic!("the resumed session fails: {error}"));
+        let again =
+            resumed.prepare(head, messages, 0).unwrap_or_else(|error| panic!("the resumed session fails: {error}"));
         assert!(again.plan["edits"] != json!([]) || again.request == request, "the resumed request differs");
     }
     host.command("compact", json!({"now": 0})).ok();

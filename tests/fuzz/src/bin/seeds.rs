@@ -24,7 +24,10 @@ fn converse(setup: Setup) -> Agent {
         let calls = [&done, &aborted].map(|id| Part::call(id, "Read", json!({"file_path": "a.rs"})));
         let on_server = [Part::Thinking(signature), Part::ServerCall(server.clone()), Part::ServerResult(server)];
         agent.push(Role::Assistant, &[on_server.as_slice(), &calls].concat());
-        agent.push(Role::User, &[Part::result(&done, "Read", "fn a() {}"), Part::Image(image(0, 8)), Part::text("See.")]);
+        agent.push(
+            Role::User,
+            &[Part::result(&done, "Read", "fn a() {}"), Part::Image(image(0, 8)), Part::text("See.")],
+        );
         agent.work(2, 200);
         agent.exchange("Done.", "Go on.");
         agent.now += 70 * MINUTE;
@@ -47,7 +50,8 @@ fn main() {
         }
         let (name, options) = (format!("{format}-{preset}"), setup.session_options());
         let agent = converse(setup);
-        let response = merged(write::response(format, &[Part::text("A summary.")], false), &write::usage(format, 900, 0, 0));
+        let response =
+            merged(write::response(format, &[Part::text("A summary.")], false), &write::usage(format, 900, 0, 0));
         let opening = lines(&[options, agent.head.clone()]);
         let log = agent.host.store.borrow().logs["test"].join("\n");
         save("formats", &name, &format!("{opening}{response}\n{}", lines(&agent.history)));
@@ -55,6 +59,11 @@ fn main() {
         save("importers", &format!("{name}-log"), &log);
         save("importers", &name, &merged(agent.head, &json!({history_field(format): agent.history})).to_string());
     }
-    let recalls = [json!({"ref": "m2", "page": 2}), json!({"ref": "m1.0", "query": "İstanbul"}), json!({"query": "调用者 part3", "page": 1}), json!({"ref": "m3-m9"})];
+    let recalls = [
+        json!({"ref": "m2", "page": 2}),
+        json!({"ref": "m1.0", "query": "İstanbul"}),
+        json!({"query": "调用者 part3", "page": 1}),
+        json!({"ref": "m3-m9"}),
+    ];
     save("recall", "arguments", &lines(&recalls));
 }
