@@ -5,9 +5,9 @@ use ebbline_fuzz::support::host::Host;
 use libfuzzer_sys::{fuzz_mutator, fuzz_target};
 use serde_json::{Value, json};
 
-fuzz_mutator!(|data: &mut [u8], size: usize, max_size: usize, seed: u32| ebbline_fuzz::mutate(
-    data, size, max_size, seed
-));
+fuzz_mutator!(|data: &mut [u8], size: usize, max_size: usize, seed: u32| {
+    ebbline_fuzz::mutate(data, size, max_size, seed)
+});
 
 fuzz_target!(|input: &[u8]| {
     let values = ebbline_fuzz::values(input);

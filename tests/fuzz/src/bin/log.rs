@@ -6,9 +6,9 @@ use ebbline_fuzz::support::string;
 use libfuzzer_sys::{fuzz_mutator, fuzz_target};
 use serde_json::{Value, json};
 
-fuzz_mutator!(|data: &mut [u8], size: usize, max_size: usize, seed: u32| ebbline_fuzz::mutate(
-    data, size, max_size, seed
-));
+fuzz_mutator!(|data: &mut [u8], size: usize, max_size: usize, seed: u32| {
+    ebbline_fuzz::mutate(data, size, max_size, seed)
+});
 
 fuzz_target!(|input: &str| {
     let values = ebbline_fuzz::values(input.as_bytes());

@@ -8,9 +8,9 @@ use ebbline_fuzz::support::text::{chinese, tokens};
 use libfuzzer_sys::{fuzz_mutator, fuzz_target};
 use serde_json::json;
 
-fuzz_mutator!(|data: &mut [u8], size: usize, max_size: usize, seed: u32| ebbline_fuzz::mutate(
-    data, size, max_size, seed
-));
+fuzz_mutator!(|data: &mut [u8], size: usize, max_size: usize, seed: u32| {
+    ebbline_fuzz::mutate(data, size, max_size, seed)
+});
 
 const WINDOW: usize = 8_000;
 
