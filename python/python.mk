@@ -35,4 +35,5 @@ lint-python: python-env
 	$(VENV)/bin/mypy
 
 dist-python: $(VENV)/has-build-group rust
-	$(MATURIN) build --release --sdist --out dist
+	$(MATURIN) build --release --out dist
+	$(MATURIN) sdist --out dist
