@@ -39,15 +39,35 @@ pub(crate) fn open(text: &str) -> Option<(&str, &str, &str, &str)> {
 
 /// The start of `text` on one line, with a mark if there is more.
 pub(crate) fn gist(text: &str, chars: usize) -> String {
-    let mut words = text.split_whitespace().flat_map(|word| [' '].into_iter().chain(word.chars())).skip(1);
-    let mut gist: String = words.by_ref().take(chars).collect();
-    gist.extend(words.next().map(|_| '…'));
+    let (mut gist, mut room, mut owes_space) = (String::with_capacity(chars + 3), chars, false);
+    for letter in text.chars() {
+        if letter.is_whitespace() {
+            owes_space = !gist.is_empty();
+            continue;
+        }
+        if owes_space && room > 0 {
+            gist.push(' ');
+            (room, owes_space) = (room - 1, false);
+        }
+        if room == 0 {
+            gist.push('…');
+            break;
+        }
+        gist.push(letter);
+        room -= 1;
+    }
     escape(&gist).into_owned()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_gist_is_one_line_and_marks_only_a_real_cut() {
+        let gists = [0, 2, 3, 5, 6].map(|chars| gist("\n é1 \t\u{a0}漢b ", chars));
+        assert_eq!(gists, ["…", "é1…", "é1 …", "é1 漢b", "é1 漢b"]);
+    }
 
     #[test]
     fn quoted_text_cannot_close_its_wrapper() {

@@ -9,7 +9,7 @@ pub(crate) use media::{ImageCost, Media};
 /// Counts are kept in eighths of a token.
 const WHOLE: u64 = 8;
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy)]
 enum Class {
     Lower,
     Upper,
@@ -60,6 +60,13 @@ const fn step(before: Class, now: Class) -> u8 {
 
 /// A run of lower-case letters or spaces needs another token after this many.
 const RUN: u32 = 8;
+const LONG_RUNS: [u8; 10] = {
+    let mut adds = [0; 10];
+    adds[Class::Lower as usize] = WHOLE as u8;
+    adds[Class::Space as usize] = WHOLE as u8;
+    adds[Class::Newline as usize] = WHOLE as u8;
+    adds
+};
 
 const CLASSES: [Class; 256] = {
     let mut classes = [Class::Mark; 256];
@@ -82,27 +89,30 @@ const STEPS: [[u8; 10]; 10] = {
     steps
 };
 
-/// The running count in eighths, after each byte.
-fn running(text: &str) -> impl Iterator<Item = u64> {
-    let (mut before, mut run, mut total) = (Class::Newline, 0, 0);
-    text.bytes().map(move |byte| {
-        let now = CLASSES[usize::from(byte)];
-        run = if now == before { run + 1 } else { 0 };
-        let long_run = run % RUN == RUN - 1 && (now == Class::Lower || now == Class::Space || now == Class::Newline);
-        total += u64::from(STEPS[before as usize][now as usize]) + u64::from(long_run) * WHOLE;
-        before = now;
-        total
-    })
+/// Counts until the total would pass `most` eighths. Gives the bytes that were counted, and their eighths.
+fn scan(text: &str, most: u64) -> (usize, u64) {
+    let bytes = text.as_bytes();
+    let (mut before, mut run, mut total, mut at) = (Class::Newline as usize, 0, 0, 0);
+    // Every message passes through here, so it is a plain loop with no branch that depends on the text.
+    while at < bytes.len() {
+        let now = CLASSES[bytes[at] as usize] as usize;
+        run = (run + 1) * (now == before) as u32;
+        let next = total + STEPS[before][now] as u64 + (run % RUN == RUN - 1) as u64 * LONG_RUNS[now] as u64;
+        if next > most {
+            break;
+        }
+        (before, total, at) = (now, next, at + 1);
+    }
+    (at, total)
 }
 
 pub(crate) fn count(text: &str) -> u32 {
-    running(text).last().unwrap_or_default().div_ceil(WHOLE) as u32
+    scan(text, u64::MAX).1.div_ceil(WHOLE) as u32
 }
 
 /// The longest start of `text` within `tokens`. It ends between characters, since only a first byte adds to the count.
 pub(crate) fn prefix(text: &str, tokens: u32) -> &str {
-    let over = running(text).position(|total| total > u64::from(tokens) * WHOLE);
-    &text[..over.unwrap_or(text.len())]
+    &text[..scan(text, u64::from(tokens) * WHOLE).0]
 }
 
 /// Cuts `text` into pages of at most `tokens` that join to it exactly. A page ends at a line's end if one is near.
