@@ -143,8 +143,8 @@ impl Parts {
 }
 
 fn apply_edits(view: &mut View, edits: &[Edit], place: &str) -> Result<()> {
-    let mut numbered = edits.iter().enumerate();
-    numbered.try_for_each(|(number, edit)| {
-        view.apply(edit).map(drop).map_err(|error| error.within(&format!("{place}[{number}]")))
-    })
+    for (number, edit) in edits.iter().enumerate() {
+        view.apply(edit).map_err(|error| error.within(&format!("{place}[{number}]")))?;
+    }
+    view.finish_edits().map_err(|error| error.within(place))
 }

@@ -16,7 +16,7 @@ pub(crate) fn write(value: &impl Serialize) -> String {
 }
 
 pub(crate) fn parse(text: &str, code: ErrorCode) -> Result<Value> {
-    serde_json::from_str(text).map_err(|error| match error.to_string() {
+    text.parse::<Value>().map_err(|error| match error.to_string() {
         cause if cause.starts_with("recursion limit") => limits::too_deep(),
         cause => Error::new(code, "", format!("this is not JSON: {cause}"), "Pass only values that JSON can hold"),
     })
@@ -38,9 +38,13 @@ pub(crate) fn repair_surrogates(json: &str) -> Cow<'_, str> {
     repaired
 }
 
-/// Whether [`repair_surrogates`] may have changed this text, so that the caller's own copy of it must not be sent.
-pub(crate) fn is_repaired(json: &str) -> bool {
-    json.contains("\\ufffd")
+/// As [`str::lines`], but faster, and a carriage return stays.
+pub(crate) fn lines(mut text: &str) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        let line = &text[..memchr::memchr(b'\n', text.as_bytes()).unwrap_or(text.len())];
+        text = text.get(line.len() + 1..).or((!text.is_empty()).then_some(""))?;
+        Some(line)
+    })
 }
 
 /// Where the string literals of valid JSON are, their quotes included.

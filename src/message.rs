@@ -91,7 +91,7 @@ impl Block {
 
     /// `arguments` is an object, JSON text of one, or a custom tool's free text.
     pub(crate) fn call(path: Path, id: &str, name: &str, arguments: &Value) -> Self {
-        let decoded = arguments.as_str().and_then(|text| serde_json::from_str::<Value>(text).ok());
+        let decoded = arguments.as_str().and_then(|text| text.parse::<Value>().ok());
         let arguments = decoded.as_ref().filter(|decoded| decoded.is_object()).unwrap_or(arguments);
         let text = match arguments.as_object() {
             Some(fields) => fields.iter().map(|(name, value)| argument(name, value)).collect::<Vec<_>>().join("\n"),
@@ -179,6 +179,17 @@ impl Message {
         Self::read(format, value, json)
     }
 
+    /// A message of the user's with its text and fingerprint, but no JSON and no size, which take far longer to find.
+    pub(crate) fn sketch(format: Format, text: &str) -> Result<Self> {
+        let (fingerprint, markers) = fingerprint(&format.dialect().user_message(text))?;
+        let blocks = vec![Block { kind: Kind::Text, text: text.into(), ..Block::default() }];
+        Ok(Self { role: Role::User, blocks, json: String::new(), fingerprint, markers, terms: OnceLock::new() })
+    }
+
+    pub(crate) fn is_sketch(&self) -> bool {
+        self.json.is_empty()
+    }
+
     fn read(format: Format, value: &Value, json: String) -> Result<Self> {
         let (fingerprint, markers) = fingerprint(value)?;
         let (role, blocks) = format.read(value)?;
@@ -187,7 +198,7 @@ impl Message {
 
     pub(crate) fn value(&self) -> Value {
         // The text was JSON when the message was read.
-        serde_json::from_str(&self.json).unwrap_or_default()
+        self.json.parse().unwrap_or_default()
     }
 
     pub(crate) fn has(&self, kind: Kind) -> bool {

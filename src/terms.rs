@@ -46,12 +46,34 @@ impl Terms {
 }
 
 pub(crate) fn collect(text: &str, terms: &mut Vec<Term>) {
-    let lines = text.lines().map(without_number).filter(|line| line.len() >= SHORTEST_LINE);
-    terms.extend(lines.map(|line| xxh3_64(line.as_bytes()) as Term | 1));
-    let words = text.as_bytes().split(|byte| !(byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'-')));
-    let names = words.filter(|word| word.len() >= SHORTEST_NAME).map(without_stop).filter(|word| is_name(word));
-    terms.extend(names.map(|name| xxh3_64(name) as Term & !1));
+    for line in crate::json::lines(text).filter(|line| line.len() >= SHORTEST_LINE).map(without_number) {
+        if line.len() >= SHORTEST_LINE {
+            terms.push(xxh3_64(line.as_bytes()) as Term | 1);
+        }
+    }
+    let (bytes, mut len, mut at) = (text.as_bytes(), 0, 0);
+    // A plain loop that branches only at the end of a long word, since most words are short.
+    while at <= bytes.len() {
+        let in_word = if at < bytes.len() { IN_WORD[bytes[at] as usize] as usize } else { 0 };
+        if len * (1 - in_word) >= SHORTEST_NAME {
+            let word = without_stop(&bytes[at - len..at]);
+            if is_name(word) {
+                terms.push(xxh3_64(word) as Term & !1);
+            }
+        }
+        (len, at) = ((len + 1) * in_word, at + 1);
+    }
 }
+
+const IN_WORD: [bool; 256] = {
+    let mut in_word = [false; 256];
+    let mut byte = 0_u8;
+    while byte.is_ascii() {
+        in_word[byte as usize] = byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'-');
+        byte += 1;
+    }
+    in_word
+};
 
 /// File viewers put a number ahead of each line.
 fn without_number(line: &str) -> &str {

@@ -168,6 +168,11 @@ impl Record {
 }
 
 impl Stored<'_> {
+    /// Enough bytes for its line in most cases.
+    pub(crate) fn usual_len(&self) -> usize {
+        128 + if let Self::Message(message) = self { message.json.len() } else { 0 }
+    }
+
     /// Appends the line for record `seq`, counted from 1. A record follows the one before it unless `parent` says else.
     pub(crate) fn write(&self, seq: u64, parent: Option<u64>, line: &mut String) {
         let _ = write!(line, "{{\"v\":{VERSION},\"seq\":{seq},");
@@ -190,7 +195,7 @@ impl Stored<'_> {
 impl<'a> Stored<'a> {
     /// Reads the line that must be record `seq`.
     pub(crate) fn read(line: &'a str, seq: u64) -> Result<Self> {
-        match Self::parse(line) {
+        match super::usual::read(line).map_or_else(|| Self::parse(line), |usual| Ok(Some(usual))) {
             Ok(Some((numbered, stored))) if numbered == seq => Ok(stored),
             Ok(Some((numbered, _))) => Err(damaged(seq, &format!("it is numbered {numbered}"))),
             Ok(None) => Err(too_new(seq)),

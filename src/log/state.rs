@@ -6,12 +6,13 @@ use serde_json::{Map, Value};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::record::{Verdict, damaged};
-use super::{Kin, Lease, Reading, Record, Stored, StoredMessage};
+use super::{Kin, Lease, Reading, Record, Stored, StoredMessage, repeats};
 use crate::cache::CacheState;
 use crate::cache::breakpoints::{Marks, head_end};
-use crate::error::Result;
+use crate::error::{Error, ErrorCode, Result};
 use crate::fingerprint::chain;
 use crate::formats::Format;
+use crate::formats::usage::Usage;
 use crate::head::{Head, HeadChange};
 use crate::jobs::JobId;
 use crate::message::Message;
@@ -28,8 +29,8 @@ const GRACE: Millis = 3_600_000;
 pub(crate) struct Seen {
     /// Its record.
     pub seq: u64,
-    /// Its fingerprints as the caller holds it and as it is stored.
-    pub fingerprints: [u64; 2],
+    /// Its fingerprint as it is stored. The chain has the one from before any redaction.
+    fingerprint: u64,
     /// A hash of the stored text, which tells a message that is spelled alike without reading it.
     pub spelling: u64,
 }
@@ -53,7 +54,10 @@ pub(crate) struct Sent {
     /// The length of its history.
     pub len: usize,
     pub raw_tokens: u32,
-    pub marks: Marks,
+    /// The input that the current model reported for it; 0 if none.
+    reported: u32,
+    /// Shared with the request before, as long as they stay the same.
+    pub marks: Arc<Marks>,
 }
 
 #[derive(Debug, Default)]
@@ -61,6 +65,8 @@ pub(crate) struct State {
     /// There is one once the log has its opening record.
     pub view: Option<View>,
     pub head: Head,
+    /// The last head record.
+    pub head_seq: u64,
     pub seen: Vec<Seen>,
     /// For each message, a hash of it and all before it.
     pub chain: Vec<u64>,
@@ -104,14 +110,25 @@ impl State {
         self.requests.last().map_or(0, |request| request.len)
     }
 
+    /// Whether this is the fingerprint of message `index`, as the caller holds it or as it is stored.
+    pub(crate) fn has_fingerprint(&self, index: usize, fingerprint: u64) -> bool {
+        let Some(seen) = self.seen.get(index) else { return false };
+        let before = index.checked_sub(1).map_or(0, |before| self.chain[before]);
+        seen.fingerprint == fingerprint || self.chain[index] == chain(before, fingerprint)
+    }
+
     /// Takes a stretch of log, in which the messages that are not `folded` have their pages back.
     pub(crate) fn take(&mut self, reading: Reading<'_>, folded: &[bool]) -> Result<()> {
         let first = self.seen.len();
         let is_folded = |index: usize| index.checked_sub(first).and_then(|at| folded.get(at)).is_some_and(|gone| *gone);
+        // With a little room to grow, so that the next step does not double them.
+        let room = folded.len() + folded.len() / 8;
+        self.seen.reserve(room);
+        self.chain.reserve(room);
         for (seq, stored) in reading.records {
             let taken = match stored {
                 Stored::Message(stored) => self.take_message(seq, &stored, is_folded(self.seen.len())),
-                Stored::Record(record) => self.apply_where(seq, &record, |index| !is_folded(index)),
+                Stored::Record(record) => self.apply_where(seq, &record, &is_folded),
                 Stored::Cancelled => {
                     self.logged_len += 1;
                     Ok(())
@@ -120,7 +137,7 @@ impl State {
             };
             taken.map_err(|error| damaged(seq, &error.message))?;
         }
-        Ok(())
+        self.finish_view()
     }
 
     fn take_message(&mut self, seq: u64, stored: &StoredMessage<'_>, is_folded: bool) -> Result<()> {
@@ -136,8 +153,8 @@ impl State {
             Some(message) => view.push(message),
             None => view.skip(),
         }
-        let fingerprints = [stored.fingerprint, stored.redacted.unwrap_or(stored.fingerprint)];
-        self.seen.push(Seen { seq, fingerprints, spelling: xxh3_64(stored.json.as_bytes()) });
+        let fingerprint = stored.redacted.unwrap_or(stored.fingerprint);
+        self.seen.push(Seen { seq, fingerprint, spelling: xxh3_64(stored.json.as_bytes()) });
         self.chain.push(chain(self.chain.last().copied().unwrap_or_default(), stored.fingerprint));
         self.logged_len += 1;
         self.is_as_sent = false;
@@ -145,31 +162,22 @@ impl State {
 
     /// Takes a record. After a branch that cancels edits, or an undo, the state must be rebuilt from the log.
     pub(crate) fn apply(&mut self, seq: u64, record: &Record) -> Result<()> {
-        self.apply_where(seq, record, |_| true)
+        self.apply_where(seq, record, &|_| false)?;
+        if matches!(record, Record::Edits { .. }) { self.finish_view() } else { Ok(()) }
     }
 
-    fn apply_where(&mut self, seq: u64, record: &Record, is_read: impl Fn(usize) -> bool) -> Result<()> {
+    fn finish_view(&mut self) -> Result<()> {
+        self.view.as_mut().map_or(Ok(()), View::finish_edits)
+    }
+
+    /// Edits of a message that `is_folded` further on are passed over.
+    fn apply_where(&mut self, seq: u64, record: &Record, is_folded: &dyn Fn(usize) -> bool) -> Result<()> {
         match record {
             Record::Session { format } => drop(self.view.get_or_insert_with(|| View::new(*format))),
-            Record::Head { fields } => self.change_head(fields)?,
-            Record::Edits { edits, freed, .. } => self.edit(seq, edits, *freed, is_read)?,
+            Record::Head { fields } => self.change_head(seq, fields)?,
+            Record::Edits { edits, freed, .. } => self.edit(seq, edits, *freed, is_folded)?,
             Record::Request { at, tokens, marks } => self.request(seq, *at, *tokens, marks),
-            Record::Usage { request, usage, verdict } => {
-                let sent = self.requests.iter().rfind(|sent| request.is_none_or(|seq| seq == sent.seq));
-                if let Some(sent) = sent.filter(|_| *verdict != Some(Verdict::Implausible)) {
-                    self.cache.calibration.learn(sent.raw_tokens, usage.input);
-                }
-                match verdict {
-                    Some(Verdict::Miss) => self.cache.misses += 1,
-                    Some(Verdict::Outlived) => {
-                        self.cache.longest_hit = self.cache_before.idle(self.cache.last_request.unwrap_or_default())
-                    }
-                    _ => {}
-                }
-                if *verdict != Some(Verdict::Miss) && usage.read.is_some_and(|read| read > 0) {
-                    self.cache.misses = 0;
-                }
-            }
+            Record::Usage { request, usage, verdict } => self.usage(*request, usage, *verdict),
             Record::Branch { messages, cached, .. } => self.branch(*messages, *cached),
             Record::Undo { edits } => {
                 // It gets about as long a run as it had when it was made.
@@ -202,7 +210,7 @@ impl State {
         Ok(())
     }
 
-    fn change_head(&mut self, fields: &Map<String, Value>) -> Result<()> {
+    fn change_head(&mut self, seq: u64, fields: &Map<String, Value>) -> Result<()> {
         let Some(view) = &self.view else { return Ok(()) };
         let mut value = self.head.value.as_object().cloned().unwrap_or_default();
         value.extend(fields.clone());
@@ -217,6 +225,7 @@ impl State {
                     pauses: self.cache.pauses,
                     ..CacheState::default()
                 };
+                self.requests.iter_mut().for_each(|request| request.reported = 0);
                 (self.window, self.binds_thinking) = (None, false);
                 self.stale_thinking = (!self.batches.is_empty()).then_some(0).or(self.stale_thinking);
             }
@@ -227,16 +236,18 @@ impl State {
             Some(HeadChange::Option) => self.cache.entries.truncate(1),
             None => {}
         }
-        self.head = next;
+        (self.head, self.head_seq) = (next, seq);
         self.is_as_sent = false;
         Ok(())
     }
 
-    fn edit(&mut self, seq: u64, edits: &[Edit], freed: u64, is_read: impl Fn(usize) -> bool) -> Result<()> {
+    fn edit(&mut self, seq: u64, edits: &[Edit], freed: u64, is_folded: &dyn Fn(usize) -> bool) -> Result<()> {
         let after = self.sent();
         let Some(view) = &mut self.view else { return Ok(()) };
-        for edit in edits.iter().filter(|edit| edit.change.message().is_none_or(&is_read)) {
-            let Some(touched) = view.apply(edit)? else { continue };
+        for edit in edits.iter().filter(|edit| !edit.change.message().is_some_and(is_folded)) {
+            let lost = || Error::new(ErrorCode::LogDamaged, "", "it repeats text that no earlier fold has", "");
+            let edit = repeats::expand(edit, view).ok_or_else(lost)?;
+            let Some(touched) = view.apply(&edit)? else { continue };
             self.cache.cut(touched.item);
             if matches!(edit.change, Change::Fold { .. } | Change::Preface { .. }) {
                 let made = view.items[touched.item.min(view.items.len())..]
@@ -266,10 +277,28 @@ impl State {
         // A request on a cancelled branch ended past anything that is in view.
         let end = if self.logged_len > view.len { usize::MAX } else { view.items.len() };
         self.cache.sent(at, marks.ends(head_end(view), end), marks.long);
-        self.requests.push(Sent { seq, len: self.logged_len, raw_tokens, marks: marks.clone() });
+        let same = self.requests.last().map(|last| &last.marks).filter(|last| ***last == *marks);
+        let marks = same.cloned().unwrap_or_else(|| Arc::new(marks.clone()));
+        self.requests.push(Sent { seq, len: self.logged_len, raw_tokens, reported: 0, marks });
         // A digest is used by the request that it was made for, or never.
         self.results.retain(|result| result.failure.is_some() || kind_of(result) != Some(JobKind::Digest));
         (self.is_as_sent, self.stale_thinking) = (true, None);
+    }
+
+    fn usage(&mut self, request: Option<u64>, usage: &Usage, verdict: Option<Verdict>) {
+        let sent = self.requests.iter_mut().rfind(|sent| request.is_none_or(|seq| seq == sent.seq));
+        if let Some(sent) = sent.filter(|_| verdict != Some(Verdict::Implausible)) {
+            sent.reported = usage.input;
+            self.cache.calibration.learn(sent.raw_tokens, usage.input);
+        }
+        if verdict == Some(Verdict::Outlived) {
+            self.cache.longest_hit = self.cache_before.idle(self.cache.last_request.unwrap_or_default());
+        }
+        if verdict == Some(Verdict::Miss) {
+            self.cache.misses += 1;
+        } else if usage.read.is_some_and(|read| read > 0) {
+            self.cache.misses = 0;
+        }
     }
 
     fn branch(&mut self, messages: usize, cached: usize) {
@@ -277,7 +306,13 @@ impl State {
         view.truncate(messages.min(view.len));
         self.seen.truncate(messages);
         self.chain.truncate(messages);
+        let sent = self.requests.len();
         self.requests.retain(|request| request.len <= messages);
+        // Sizes are counted on from a request of this branch. One that was left behind says less about it.
+        if let Some(last) = self.requests.last().filter(|last| self.requests.len() < sent && last.reported > 0) {
+            let calibration = &mut self.cache.calibration;
+            (calibration.estimated, calibration.reported) = (last.raw_tokens, last.reported);
+        }
         self.cache.cut(cached);
         (self.logged_len, self.held_until) = (messages, 0);
         self.stale_thinking = Some(self.stale_thinking.map_or(messages, |from| from.min(messages)));

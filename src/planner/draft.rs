@@ -66,6 +66,7 @@ impl<'a> Draft<'a> {
         if let Some(change) = bound_thinking::after(self, stale_from).filter(|_| !keeps_thinking) {
             self.record(Edit { tier: Tier::Repair, change })?;
         }
+        self.view.to_mut().finish_edits()?;
         self.measure = Measure::of(&self.view, self.cx.head, &self.cx.profile);
         self.pairing = Pairing::of(&self.view);
         self.rounds = rounds::survey(&self.view, &self.pairing);

@@ -41,7 +41,7 @@ pub(crate) struct Wanted {
 
 impl Wanted {
     pub(crate) fn read(arguments: &Value) -> Result<Self, String> {
-        let decoded = arguments.as_str().and_then(|text| serde_json::from_str::<Value>(text).ok());
+        let decoded = arguments.as_str().and_then(|text| text.parse::<Value>().ok());
         let arguments = decoded.as_ref().unwrap_or(arguments);
         let (reference, query) = (json::string(&arguments["ref"]).trim(), json::string(&arguments["query"]).trim());
         let page = match &arguments["page"] {

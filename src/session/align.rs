@@ -3,13 +3,16 @@
 //! The list is usually that history with more at its end. It may also go on from a request that we returned, in which
 //! case our own messages are passed over. Anything else is a departure.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use serde_json::Value;
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::caller_list::CallerList;
 use crate::error::Result;
 use crate::fingerprint::Marker;
+use crate::formats::Format;
 use crate::json;
 use crate::log::State;
 use crate::message::Message;
@@ -26,10 +29,9 @@ pub(super) struct Link {
     pub head_patches: Vec<Patch>,
     /// The request has no list of messages to compact.
     pub passes_through: bool,
-    /// For each message of the caller's list, how much of the history the list has covered by then.
-    covered: Vec<usize>,
-    /// For each message of the history, where the caller's list holds it, spelled as it is stored.
-    held: Vec<Option<usize>>,
+    /// The state's last head record when `head` was found to be logged, which spares comparing them at every step.
+    pub head_logged_as: Option<u64>,
+    pub list: CallerList,
     /// The view as the driver has it.
     pub entries: Vec<(Arc<Message>, Option<usize>)>,
     pub entries_unmarked: bool,
@@ -42,7 +44,31 @@ pub(super) struct Link {
 /// Where the caller's list leaves the known history, and what it has from there on.
 pub(super) struct Alignment {
     pub common: usize,
-    pub new: Vec<Message>,
+    pub new: Vec<Arrival>,
+}
+
+/// A message of the caller's list.
+pub(super) struct Arrival {
+    /// As it is to be stored.
+    pub message: Message,
+    /// That of the message as the caller holds it.
+    pub fingerprint: u64,
+    /// A repair or redaction has changed it, so the caller's own copy must not be sent.
+    pub is_changed: bool,
+}
+
+impl Arrival {
+    fn read(format: Format, line: &str) -> Result<Self> {
+        // Lone surrogates are rare and fail to parse, so only then are they looked for.
+        let (message, is_changed) = match Message::parse(format, line) {
+            Ok(message) => (message, false),
+            Err(error) => match json::repair_surrogates(line) {
+                Cow::Owned(repaired) => (Message::parse(format, &repaired)?, true),
+                Cow::Borrowed(_) => return Err(error),
+            },
+        };
+        Ok(Self { fingerprint: message.fingerprint, message, is_changed })
+    }
 }
 
 enum Match {
@@ -53,26 +79,7 @@ enum Match {
 
 impl Link {
     pub(super) fn lose_place(&mut self) {
-        (self.covered, self.held) = (Vec::new(), Vec::new());
-    }
-
-    pub(super) fn knows(&self, messages: usize) -> bool {
-        messages <= self.covered.len()
-    }
-
-    pub(super) fn list_len(&self) -> usize {
-        self.covered.len()
-    }
-
-    pub(super) fn position_of(&self, index: usize) -> Option<usize> {
-        self.held.get(index).copied().flatten()
-    }
-
-    /// Records that the caller's next message is the history's message `index`.
-    pub(super) fn advance(&mut self, index: usize, is_spelled_alike: bool) {
-        self.held.resize(index, None);
-        self.held.push(is_spelled_alike.then_some(self.covered.len()));
-        self.covered.push(index + 1);
+        (self.list, self.head_logged_as) = (CallerList::default(), None);
     }
 
     /// Reads the messages that follow the first `kept`. `owns_markers` is false if the caller's markers go out.
@@ -80,48 +87,47 @@ impl Link {
         &mut self,
         state: &mut State,
         kept: usize,
-        lines: &str,
+        lines: &[&str],
         owns_markers: bool,
     ) -> Result<Alignment> {
-        self.covered.truncate(kept);
-        let mut cursor = self.covered.last().copied().unwrap_or_default();
-        self.held.truncate(cursor);
+        self.list.truncate(kept);
         let mut new = Vec::new();
         let Some(format) = state.format() else { return Ok(Alignment { common: 0, new }) };
-        for (position, line) in (kept..).zip(lines.lines()) {
-            let (from_view, spelling) = (self.covered.len() != cursor, xxh3_64(line.as_bytes()));
-            if new.is_empty() && !from_view && state.seen.get(cursor).is_some_and(|seen| seen.spelling == spelling) {
-                self.advance(cursor, !json::is_repaired(line));
-                cursor += 1;
+        for (position, line) in (kept..).zip(lines) {
+            let (cursor, from_view) = (self.list.covered(), self.list.follows_a_view());
+            let is_spelled_like = |state: &State, index: usize| {
+                state.seen.get(index).is_some_and(|seen| seen.spelling == xxh3_64(line.as_bytes()))
+            };
+            // After a resume nearly every message is told this way, without being parsed.
+            if new.is_empty() && !from_view && is_spelled_like(state, cursor) {
+                self.list.push_original(cursor, true);
                 continue;
             }
             let place = || format!("{}[{position}]", format.shape().history);
-            let message = Message::parse(format, line).map_err(|error| error.within(&place()))?;
-            match new.is_empty().then(|| find(state, cursor, from_view, message.fingerprint)).flatten() {
-                Some(Match::Made) => self.covered.push(cursor),
+            let arrival = Arrival::read(format, line).map_err(|error| error.within(&place()))?;
+            match new.is_empty().then(|| find(state, cursor, from_view, arrival.fingerprint)).flatten() {
+                Some(Match::Made) => self.list.push_made(),
                 Some(Match::Original(index)) => {
-                    let is_alike = state.seen[index].spelling == spelling || adopt(state, index, message, owns_markers);
-                    self.advance(index, is_alike && !json::is_repaired(line));
-                    cursor = index + 1;
+                    let is_alike = is_spelled_like(state, index) || adopt(state, index, arrival.message, owns_markers);
+                    self.list.push_original(index, is_alike && !arrival.is_changed);
                 }
-                None => new.push(message),
+                None => new.push(arrival),
             }
         }
+        let cursor = self.list.covered();
         // A list that goes on from a view cannot hold what that view had lost at its end.
         let is_hidden = |view: &View| {
             view.items.iter().rev().take_while(|item| item.index >= cursor).all(|item| item.origin != Origin::Original)
         };
-        if self.covered.len() != cursor && state.view.as_ref().is_some_and(is_hidden) {
-            cursor = state.seen.len();
-        }
-        Ok(Alignment { common: cursor, new })
+        let covers_all = self.list.follows_a_view() && state.view.as_ref().is_some_and(is_hidden);
+        Ok(Alignment { common: if covers_all { state.seen.len() } else { cursor }, new })
     }
 }
 
 /// What a message with this fingerprint is, when the list has covered the history up to `cursor`.
 fn find(state: &State, cursor: usize, from_view: bool, fingerprint: u64) -> Option<Match> {
     let view = state.view.as_ref()?;
-    let is_original = |index: usize| state.seen.get(index).is_some_and(|seen| seen.fingerprints.contains(&fingerprint));
+    let is_original = |index: usize| state.has_fingerprint(index, fingerprint);
     let at = (view.position(cursor)..view.items.len()).find(|&at| view.items[at].origin == Origin::Original);
     let next_in_view =
         at.map(|at| &view.items[at]).filter(|item| item.message.fingerprint == fingerprint || is_original(item.index));

@@ -52,6 +52,7 @@ impl Core {
             Command::Observe { .. } if self.options.mode == Mode::Off => {
                 return Ok(Reply::Observed { start_jobs: false });
             }
+            Command::History {} if self.journal.is_blank() => return self.open_with_history().await,
             _ => {}
         }
         let caught_up = self.catch_up().await;
@@ -96,7 +97,7 @@ impl Core {
         self.state.format().or(self.options.settings.format).ok_or_else(no_format)
     }
 
-    fn check_format(&self, other: Option<Format>, whose: &str) -> Result<()> {
+    pub(super) fn check_format(&self, other: Option<Format>, whose: &str) -> Result<()> {
         match (self.options.settings.format.or(self.state.format()), other) {
             (Some(own), Some(other)) if own != other => {
                 let message = format!("{whose} is in the {} format, and the session in {}", other.name(), own.name());
@@ -150,7 +151,7 @@ impl Core {
             sent: state.sent(),
             freed: state.freed,
             held: last.is_some() || is_undone,
-            repeated: last.filter(|last| is_unedited(last.seq)).map(|last| &last.marks),
+            repeated: last.filter(|last| is_unedited(last.seq)).map(|last| &*last.marks),
             stale_thinking: [state.stale_thinking, self.foreign_thinking(state)].into_iter().flatten().min(),
             ..cx
         })

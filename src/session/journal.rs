@@ -9,6 +9,7 @@ use super::host::failure;
 use super::{Core, Effect, Mode, OnError, Outcome};
 use crate::error::{Error, ErrorCode, Result};
 use crate::event::EventDetail;
+use crate::json;
 use crate::log::{self, Reading, Record, State, Stored, StoredMessage};
 use crate::message::Message;
 use crate::plan::Page;
@@ -29,6 +30,11 @@ pub(super) struct Journal {
 impl Journal {
     pub(super) fn next_seq(&self) -> u64 {
         self.written + self.queue.len() as u64 + 1
+    }
+
+    /// Whether nothing has been read or recorded yet.
+    pub(super) fn is_blank(&self) -> bool {
+        self.next_seq() == 1
     }
 
     pub(super) fn add_pages(&mut self, pages: impl IntoIterator<Item = Page>) {
@@ -101,7 +107,7 @@ impl Core {
             return Ok(());
         }
         let Journal { written, queue, pages, .. } = &mut self.journal;
-        let mut records = String::new();
+        let mut records = String::with_capacity(queue.iter().map(|(_, stored)| stored.usual_len()).sum());
         for (seq, (parent, stored)) in (*written + 1..).zip(queue.iter()) {
             match stored {
                 Stored::Message(message) => {
@@ -158,13 +164,14 @@ impl Core {
         let mut lines = String::new();
         if after < *written {
             lines = self.read(&self.options.id, after).await?;
-            if (lines.lines().count() as u64) < written - after {
+            // Another writer may have added more since this command began.
+            let own = json::lines(&lines).take((written - after) as usize);
+            let (count, len) = own.fold((0, 0), |(count, len), line| (count + 1, len + line.len() + 1));
+            if count < written - after {
                 let message = "the log has lost records, so the session may have been deleted";
                 return Err(Error::new(ErrorCode::Conflict, "store.read", message, "Open the session again"));
             }
-            // Another writer may have added more since this command began.
-            let end = lines.match_indices('\n').nth((written - after - 1) as usize).map_or(lines.len(), |(end, _)| end);
-            lines.truncate(end);
+            lines.truncate(len - 1);
             lines.push('\n');
         }
         for (seq, (parent, stored)) in (written + 1..).zip(queue).filter(|(seq, _)| *seq > after) {
@@ -178,7 +185,7 @@ impl Core {
     pub(super) async fn catch_up(&mut self) -> Result<()> {
         let (id, written) = (self.options.id.clone(), self.journal.written);
         let lines = self.read(&id, written).await?;
-        let reading = Reading::of(lines.lines(), written)?;
+        let reading = Reading::of(json::lines(&lines), written)?;
         let count = reading.count;
         if count == 0 {
             return Ok(());
@@ -192,12 +199,18 @@ impl Core {
         }
         // The log went another way than this state did, and the log is the truth.
         let whole = if written > 0 { self.read(&id, 0).await? } else { String::new() };
-        let reading = if written > 0 { Reading::of(whole.lines(), 0)? } else { reading };
+        let reading = if written > 0 { Reading::of(json::lines(&whole), 0)? } else { reading };
+        self.start_from(reading).await?;
+        self.link.distrusts_thinking |= had_queue;
+        Ok(())
+    }
+
+    /// Puts the state of a whole log in the place of this one.
+    pub(super) async fn start_from(&mut self, reading: Reading<'_>) -> Result<()> {
         let (mut state, written) = (State::default(), reading.count);
         self.fold_into(&mut state, reading).await?;
         self.forget();
         (self.state, self.journal.written) = (state, written);
-        self.link.distrusts_thinking |= had_queue;
         Ok(())
     }
 
@@ -208,7 +221,7 @@ impl Core {
             Stored::Record(record.clone()).write(self.journal.next_seq(), None, &mut lines);
         }
         let mut state = State::default();
-        self.fold_into(&mut state, Reading::of(lines.lines(), 0)?).await?;
+        self.fold_into(&mut state, Reading::of(json::lines(&lines), 0)?).await?;
         Ok(state)
     }
 

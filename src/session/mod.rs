@@ -4,6 +4,7 @@
 //! [`Session`] polls the command once each time that the host answers.
 
 mod align;
+mod caller_list;
 mod commands;
 mod family;
 mod host;

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value};
 
+use super::align::Alignment;
 use super::host::failure;
 use super::{Abilities, Core, Effect, Incoming, Mode, Outcome, Reply};
 use crate::cache::breakpoints::head_end;
@@ -11,12 +12,11 @@ use crate::error::{Error, ErrorCode, Result};
 use crate::event::EventDetail;
 use crate::head::{Head, HeadChange};
 use crate::history::{no_history, passes_through};
-use crate::log::Record;
+use crate::log::{self, Batch, Record};
 use crate::message::Kind;
 use crate::plan::{Millis, Page, Plan, Tier};
 use crate::planner::{self, Context, Decision, Draft, Manual};
-use crate::sorted;
-use crate::{limits, outgoing};
+use crate::{json, limits, outgoing, sorted};
 
 /// What a session in shadow mode plans with: it calls no model and stores no page.
 pub(super) static NO_ABILITIES: Abilities = Abilities {
@@ -70,10 +70,10 @@ impl Core {
 
     async fn take_head(&mut self, request: &Value) -> Result<()> {
         let format = self.format()?;
-        self.link.head = None;
+        (self.link.head, self.link.head_logged_as) = (None, None);
         let (mut head, markers) = Head::split(format, request)?;
         self.link.passes_through = passes_through(format, request);
-        if crate::json::first(request, format.shape().server_held).is_some() {
+        if json::first(request, format.shape().server_held).is_some() {
             self.warn("server_held_history", SERVER_HELD.into());
         }
         if !self.link.passes_through {
@@ -90,7 +90,8 @@ impl Core {
         let missing =
             || Error::new(ErrorCode::InvalidState, "head", "the request's other fields were not given", "Pass them");
         let (old, new) = (&self.state.head.value, self.link.head.as_ref().ok_or_else(missing)?);
-        if old == new {
+        if self.link.head_logged_as == Some(self.state.head_seq) || old == new {
+            self.link.head_logged_as = Some(self.state.head_seq);
             return Ok(());
         }
         let names = [old, new].into_iter().filter_map(Value::as_object).flat_map(Map::keys);
@@ -123,25 +124,24 @@ impl Core {
         }
         loop {
             self.record_head(now)?;
-            if !self.link.knows(kept) {
+            if kept > self.link.list.len() {
                 (kept, lines) = match self.host.perform(Effect::Messages {}).await? {
                     Outcome::Lines { lines } => (0, lines),
                     outcome => return Err(failure(ErrorCode::CallbackFailed, "messages", outcome)),
                 };
             }
             let field = self.format()?.shape().history;
-            limits::check_message_count(field, kept + lines.lines().count())?;
+            let lines: Vec<_> = json::lines(&lines).collect();
+            limits::check_message_count(field, kept + lines.len())?;
             let owns_markers = outgoing::owns_markers(&self.context(now)?, self.view()?);
-            let alignment = self.link.align(&mut self.state, kept, &lines, owns_markers)?;
-            let fingerprints: Vec<_> = alignment.new.iter().map(|message| message.fingerprint).collect();
-            let (new, changed) = self.redact_messages(alignment.new).await?;
-            if alignment.common < self.state.seen.len() && !self.branch(alignment.common, !new.is_empty()).await? {
+            let Alignment { common, mut new } = self.link.align(&mut self.state, kept, &lines, owns_markers)?;
+            self.redact_messages(&mut new).await?;
+            if common < self.state.seen.len() && !self.branch(common, !new.is_empty()).await? {
                 continue;
             }
-            for (number, (message, fingerprint)) in new.into_iter().zip(fingerprints).enumerate() {
-                let is_as_held = changed.binary_search(&number).is_err() && !crate::json::is_repaired(&message.json);
-                self.link.advance(self.state.seen.len(), is_as_held);
-                self.commit_message(message, fingerprint);
+            for arrival in new {
+                self.link.list.push_original(self.state.seen.len(), !arrival.is_changed);
+                self.commit_message(arrival.message, arrival.fingerprint);
             }
             return Ok(());
         }
@@ -150,14 +150,13 @@ impl Core {
     /// Branches the log after `messages` messages. Returns false if the store was down and the state was dropped.
     async fn branch(&mut self, messages: usize, goes_on: bool) -> Result<bool> {
         // The edits of the request that first carried the departing message stand if they touch only what precedes it.
-        let stands = |batch: &&crate::log::Batch| {
-            batch.at <= messages || goes_on && batch.after <= messages && batch.reach <= messages
-        };
+        let stands =
+            |batch: &&Batch| batch.at <= messages || goes_on && batch.after <= messages && batch.reach <= messages;
         let edits = self.state.batches.iter().take_while(stands).count();
         let (view, cancels_edits) = (self.view()?, edits < self.state.batches.len());
         let cached = view.position(messages).min(if cancels_edits { head_end(view) } else { usize::MAX });
         let record = Record::Branch { messages, edits, cached };
-        let place = format!("{}[{}]", view.format.shape().history, self.link.list_len());
+        let place = format!("{}[{}]", view.format.shape().history, self.link.list.len());
         let event = EventDetail::Branch { place, messages_left: view.len - messages };
         let notes = self.state.notes().to_owned();
         let rebuilt = match cancels_edits {
@@ -260,7 +259,9 @@ impl Core {
         if !plan.edits.is_empty() {
             let reasons =
                 sorted::map(plan.reasons.iter().filter(|reason| reason.acted).map(|reason| (reason.tier, reason.code)));
-            self.commit(Record::Edits { edits: plan.edits.clone(), reasons, freed: decision.freed })?;
+            let mut edits = plan.edits.clone();
+            log::abbreviate(&mut edits, self.view()?);
+            self.commit(Record::Edits { edits, reasons, freed: decision.freed })?;
         }
         Ok(plan)
     }

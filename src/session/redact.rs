@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::align::Arrival;
 use super::host::failure;
 use super::{Core, Effect, Outcome};
 use crate::error::{ErrorCode, Result};
@@ -117,10 +118,9 @@ impl Core {
         Ok(patches)
     }
 
-    /// The cleaned messages, and the positions of those that changed.
-    pub(super) async fn redact_messages(&self, mut messages: Vec<Message>) -> Result<(Vec<Message>, Vec<usize>)> {
-        let (format, mut changed) = (self.format()?, Vec::new());
-        for (number, message) in messages.iter_mut().enumerate().filter(|_| self.options.host.redact) {
+    pub(super) async fn redact_messages(&self, arrivals: &mut [Arrival]) -> Result<()> {
+        let format = self.format()?;
+        for Arrival { message, is_changed, .. } in arrivals.iter_mut().filter(|_| self.options.host.redact) {
             let (value, mut places) = (message.value(), Vec::new());
             texts(&value, Path::new(), false, &mut places);
             let is_in = |path: &Path, block: &crate::message::Block| path.starts_with(&block.path);
@@ -143,8 +143,8 @@ impl Core {
                 patches.extend(signed().rev().map(|block| Patch::remove(block.path.clone())));
             }
             *message = Message::from_value(format, &patched(value, patches))?;
-            changed.push(number);
+            *is_changed = true;
         }
-        Ok((messages, changed))
+        Ok(())
     }
 }

@@ -22,7 +22,7 @@ impl Core {
     pub(super) fn reply(&mut self, id: u64, now: Millis, plan: Plan) -> Result<Reply> {
         let (cx, view, link) = (self.context(now)?, self.view()?, &self.link);
         let owns_markers = outgoing::owns_markers(&cx, view);
-        let position = |item: &Item| link.position_of(item.index).filter(|_| item.origin == Origin::Original);
+        let position = |item: &Item| link.list.position_of(item.index).filter(|_| item.origin == Origin::Original);
         let is_known = |(item, (message, held)): &(&Item, &(Arc<_>, _))| {
             Arc::ptr_eq(&item.message, message) && position(item) == *held && owns_markers == link.entries_unmarked
         };
@@ -121,7 +121,7 @@ pub(super) fn assemble(format: Format, request: &Value, outgoing: Outgoing) -> V
     let messages = outgoing.add.into_iter().flat_map(|segment| match segment {
         Segment::Run { start, end } => own[start..end].to_vec(),
         Segment::Patched { index, patches } => vec![patched(own[index].clone(), patches)],
-        Segment::Message { message } => serde_json::from_str::<Value>(message.get()).into_iter().collect(),
+        Segment::Message { message } => message.get().parse::<Value>().into_iter().collect(),
     });
     let mut messages = Some(Value::from_iter(messages));
     let fields = request.as_object().into_iter().flatten();

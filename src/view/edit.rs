@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::{At, Item, Origin, Slot, View};
 use crate::error::{Error, ErrorCode, Result};
+use crate::formats::Format;
 use crate::message::{Kind, Message, Role};
 use crate::patch::{Patch, lookup, path};
 use crate::plan::{Change, Edit, Tier};
@@ -28,8 +29,25 @@ impl Touched {
 }
 
 impl View {
+    /// Reads the messages that [`Self::apply`] has left unread.
+    pub(crate) fn finish_edits(&mut self) -> Result<()> {
+        for item in &mut self.items {
+            if item.message.is_sketch() {
+                item.unread = Some(Box::new(self.format.dialect().user_message(item.text())));
+            }
+            item.read_again(self.format)?;
+        }
+        Ok(())
+    }
+
     /// Applies an edit. `None` means that the request's messages are as they were.
+    ///
+    /// [`Self::finish_edits`] is due after the last of a series. A message is thus read once, however many of its
+    /// results are replaced, and a fold that gives way to a later one is not read at all.
     pub(crate) fn apply(&mut self, edit: &Edit) -> Result<Option<Touched>> {
+        if !matches!(edit.change, Change::Replace { .. } | Change::Fold { .. }) {
+            self.items.iter_mut().try_for_each(|item| item.read_again(self.format))?;
+        }
         if edit.tier.compacts() {
             self.compacted_at = self.len;
         }
@@ -37,8 +55,12 @@ impl View {
         match &edit.change {
             Change::Replace { message, block, text } => {
                 let at = self.locate(*message, *block)?;
+                // Replacing a result leaves all blocks where and what they are, which is all that the next one needs.
+                if self.block(at).kind != Kind::Result {
+                    self.items[at.item].read_again(self.format)?;
+                }
                 let found = self.block(at).clone();
-                self.change(at, |value, slots| {
+                self.change_unread(at, |value, slots| {
                     let replaced = Some(edit.tier).filter(|tier| *tier != Tier::Repair);
                     slots[at.block] = Slot { replaced, evicted_with: None, ..slots[at.block] };
                     if text.is_empty() {
@@ -46,7 +68,8 @@ impl View {
                     } else {
                         dialect.replace(value, &found, text)
                     }
-                })
+                })?;
+                Ok(Some(self.touched(at)))
             }
             Change::Rename { message, block, id } => {
                 let at = self.locate(*message, *block)?;
@@ -74,8 +97,10 @@ impl View {
                 if start >= end || *end > self.len || !keep.is_sorted() {
                     return Err(invalid(format!("the fold {start}..{end} is not a range of the history, in order")));
                 }
-                let message = opaque.clone().unwrap_or_else(|| dialect.user_message(text));
-                let new = self.made(*start, Origin::Fold, &message)?;
+                let new = match opaque {
+                    Some(message) => self.made(*start, Origin::Fold, message)?,
+                    None => Item::new(*start, Origin::Fold, Arc::new(Message::sketch(self.format, text)?)),
+                };
                 let range = self.position(*start)..self.position(*end);
                 let before = &self.items[range.clone()];
                 let stays = |item: &&Item| item.origin == Origin::Preface || *extends && item.origin == Origin::Fold;
@@ -110,16 +135,27 @@ impl View {
         at: At,
         patches: impl FnOnce(&Value, &mut Vec<Slot>) -> Vec<Patch>,
     ) -> Result<Option<Touched>> {
+        self.change_unread(at, patches)?;
+        self.items[at.item].read_again(self.format)?;
+        Ok(Some(self.touched(at)))
+    }
+
+    fn change_unread(&mut self, at: At, patches: impl FnOnce(&Value, &mut Vec<Slot>) -> Vec<Patch>) -> Result<()> {
         let item = &mut self.items[at.item];
-        let mut value = item.message.value();
+        let mut value = item.unread.take().unwrap_or_else(|| Box::new(item.message.value()));
         let patches = patches(&value, item.slots_mut());
         for patch in &patches {
             patch.apply(&mut value).ok_or_else(|| invalid(format!("message {} cannot take the edit", item.index)))?;
         }
-        item.message = Arc::new(Message::from_value(self.format, &value)?);
+        item.unread = Some(value);
         item.patches.extend(patches);
-        let thinking_follows = item.message.blocks.iter().skip(at.block).any(|block| block.kind == Kind::Thinking);
-        Ok(Some(Touched { item: at.item, thinking: at.item + usize::from(!thinking_follows) }))
+        Ok(())
+    }
+
+    fn touched(&self, at: At) -> Touched {
+        let mut from_here = self.items[at.item].message.blocks.iter().skip(at.block);
+        let thinking_follows = from_here.any(|block| block.kind == Kind::Thinking);
+        Touched { item: at.item, thinking: at.item + usize::from(!thinking_follows) }
     }
 
     fn remove(&mut self, at: At) -> Result<Option<Touched>> {
@@ -199,6 +235,13 @@ impl View {
 }
 
 impl Item {
+    fn read_again(&mut self, format: Format) -> Result<()> {
+        if let Some(value) = self.unread.take() {
+            self.message = Arc::new(Message::from_value(format, &value)?);
+        }
+        Ok(())
+    }
+
     fn slots_mut(&mut self) -> &mut Vec<Slot> {
         self.slots = (0..self.message.blocks.len()).map(|block| self.slot(block)).collect();
         &mut self.slots

@@ -8,6 +8,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 pub(crate) use edit::Touched;
+use serde_json::Value;
 pub(crate) use size::Measure;
 
 use crate::formats::Format;
@@ -51,11 +52,13 @@ pub(crate) struct Item {
     pub patches: Vec<Patch>,
     /// One for each block, once any has changed.
     slots: Vec<Slot>,
+    /// Its JSON after edits that `message` does not show yet.
+    unread: Option<Box<Value>>,
 }
 
 impl Item {
     fn new(index: usize, origin: Origin, message: Arc<Message>) -> Self {
-        Self { index, origin, message, patches: Vec::new(), slots: Vec::new() }
+        Self { index, origin, message, patches: Vec::new(), slots: Vec::new(), unread: None }
     }
 
     pub(crate) fn slot(&self, block: usize) -> Slot {

@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::{Item, View};
 use crate::fingerprint::Marker;
+use crate::message::Kind;
 use crate::patch::{Patch, path};
 use crate::plan::Breakpoint;
 use crate::profile::Provider;
@@ -38,7 +39,7 @@ impl View {
                 patches.extend(dialect.mark_head(head, provider, long));
             }
             // A message that cannot carry a marker passes it to the one before.
-            let marks = |at: usize| Some((at, dialect.mark(&self.items[at].message.value(), provider, long)));
+            let marks = |at: usize| Some((at, dialect.mark(&self.outline(at), provider, long)));
             let mut nearest = (marked..messages.min(self.items.len())).rev().take(3).filter_map(marks);
             if let Some((at, found)) = nearest.find(|(_, found)| !found.is_empty()) {
                 patches.extend(found.into_iter().map(|patch| patch.under(&path![history, at])));
@@ -46,5 +47,15 @@ impl View {
             }
         }
         patches
+    }
+
+    /// An item's message, as far as a marker's place depends on it. Our own text is long, and marked in every request.
+    fn outline(&self, at: usize) -> Value {
+        let item = &self.items[at];
+        if item.is_generated() && !item.message.has(Kind::Compaction) {
+            self.format.dialect().user_message("text")
+        } else {
+            item.message.value()
+        }
     }
 }

@@ -14,7 +14,7 @@ use serde::de::DeserializeOwned;
 use crate::error::{Error, ErrorCode, Result};
 use crate::event::Event;
 use crate::json;
-use crate::session::{Command, Effect, Next, Outcome, Reply, Session};
+use crate::session::{Command, Effect, Incoming, Next, Outcome, Reply, Session};
 
 /// The line of an answer. It has exactly one of `effect`, `reply` and `error`.
 #[derive(Debug, Default, Serialize)]
@@ -47,15 +47,16 @@ impl Step {
     }
 
     fn frame(self) -> String {
-        let mut frame = json::write(&self);
-        let payload = match (self.effect, self.reply) {
+        let line = json::write(&self);
+        let mut frame = match (self.effect, self.reply) {
             (Some(Effect::Append { records: text, .. } | Effect::Put { text, .. }), _) => text,
             (_, Some(Reply::History { messages })) => messages,
             (_, Some(Reply::Request(outgoing))) => json::write(&outgoing.plan),
             (_, Some(Reply::Plan { plan } | Reply::Untouched { plan: Some(plan) })) => json::write(&plan),
-            _ => return frame,
+            _ => return line,
         };
-        frame.extend(["\n", &payload]);
+        // The payload may be a whole history, so it is moved within its buffer and not copied to another.
+        frame.insert_str(0, &(line + "\n"));
         frame
     }
 }
@@ -71,13 +72,10 @@ impl Engine {
     }
 
     /// Starts a command.
-    pub fn start(&mut self, frame: &str) -> String {
-        let (line, payload) = split(frame);
-        let next = match read(line, ErrorCode::InvalidOption) {
-            Ok(Command::Prepare(mut incoming)) => {
-                incoming.messages = json::repair_surrogates(payload).into_owned();
-                self.0.start(Command::Prepare(incoming))
-            }
+    pub fn start(&mut self, frame: impl Into<String>) -> String {
+        let (command, messages) = open(frame.into(), ErrorCode::InvalidOption);
+        let next = match command {
+            Ok(Command::Prepare(incoming)) => self.0.start(Command::Prepare(Incoming { messages, ..incoming })),
             Ok(command) => self.0.start(command),
             Err(error) => Next::Done(Err(error)),
         };
@@ -85,11 +83,11 @@ impl Engine {
     }
 
     /// Goes on with the outcome of an effect.
-    pub fn resume(&mut self, frame: &str) -> String {
-        let (line, payload) = split(frame);
-        let next = self.0.resume(match read(line, ErrorCode::CallbackFailed) {
-            Ok(Outcome::Lines { .. }) => Outcome::Lines { lines: json::repair_surrogates(payload).into_owned() },
-            Ok(Outcome::Text { .. }) => Outcome::Text { text: payload.into() },
+    pub fn resume(&mut self, frame: impl Into<String>) -> String {
+        let (outcome, payload) = open(frame.into(), ErrorCode::CallbackFailed);
+        let next = self.0.resume(match outcome {
+            Ok(Outcome::Lines { .. }) => Outcome::Lines { lines: payload },
+            Ok(Outcome::Text { .. }) => Outcome::Text { text: payload },
             Ok(outcome) => outcome,
             Err(error) => Outcome::Failed { code: None, name: "unreadable".into(), message: error.message },
         });
@@ -103,6 +101,14 @@ impl Engine {
 
 fn split(frame: &str) -> (&str, &str) {
     frame.split_once('\n').unwrap_or((frame, ""))
+}
+
+/// What a frame's line says, and its payload.
+fn open<T: DeserializeOwned>(mut frame: String, code: ErrorCode) -> (Result<T>, String) {
+    let (line, payload) = split(&frame);
+    let (said, payload_start) = (read(line, code), frame.len() - payload.len());
+    frame.drain(..payload_start);
+    (said, frame)
 }
 
 fn read<T: DeserializeOwned>(line: &str, code: ErrorCode) -> Result<T> {

@@ -78,7 +78,7 @@ fn not_json(error: &serde_json::Error, rest: &str, line: usize) -> Error {
         return invalid(line, "this is not UTF-8 text", "Save the file as UTF-8, without compression");
     }
     // The parser finds out that a line of a log is cut short only when it is past that line.
-    let alone = serde_json::from_str::<Value>(first_line);
+    let alone = first_line.parse::<Value>();
     let next_is_record = rest[first_line.len()..].trim_start_matches(['\r', '\n']).starts_with('{');
     if first_line.starts_with('{') && next_is_record && alone.is_err_and(|error| error.is_eof()) {
         return invalid(line, "this record is cut short", "Repair or remove that line");
