@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import json
 import sys
 import traceback
 import warnings
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager, suppress
 from contextvars import ContextVar
 from itertools import takewhile
@@ -82,21 +83,23 @@ class Channel:
         async with self.turn():
             return (await self.run(dumps({name: arguments}, place="")))[0]
 
-    async def run(self, frame: str, messages: Callable[[], str] = str) -> tuple[Any, str]:
+    async def run(
+        self, command: str, lines: Sequence[str] = (), messages: Callable[[], list[str]] = list
+    ) -> tuple[Any, bytes]:
         """Runs a command, within a turn. Returns its reply and that reply's payload."""
         if configuration := self._configuration:
             self._configuration = None
             await self.run(configuration)
         self.has_run = True
         cause = None
-        step, payload = self._take(self._engine.start(frame))
+        step, payload = self._take(self._engine.start([command, *lines]))
         try:
             while effect := step.get("effect"):
                 try:
                     answer = self._engine.resume(await self.host.perform(effect, payload, messages))
                 except Exception as failure:
                     cause = failure
-                    answer = self._engine.resume(failed_outcome(failure))
+                    answer = self._engine.resume([failed_outcome(failure)])
                 step, payload = self._take(answer)
             if error := step.get("error"):
                 raise EbblineError(**error) from cause
@@ -108,12 +111,12 @@ class Channel:
         """Takes effect ahead of the next command, since starting one now would abandon any that is under way."""
         self._configuration = dumps({"configure": arguments})
 
-    def _take(self, frame: str) -> tuple[Step, str]:
-        step, payload = _wire.parse(frame)
+    def _take(self, frame: tuple[str, bytes]) -> tuple[Step, bytes]:
+        step: Step = json.loads(frame[0])
         self._events += step.get("events", ())
         if (notes := step.get("notes")) is not None:
             self.notes = notes
-        return step, payload
+        return step, frame[1]
 
     async def _report(self) -> None:
         on_event = self.host.callbacks.on_event

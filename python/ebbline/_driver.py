@@ -51,7 +51,7 @@ class Driver:
         self._mirror = Mirror()
         self._view = View()
         self._has_passed_through = False
-        self._plan: str | None = None
+        self._plan: bytes | None = None
 
     @property
     def plan(self) -> Plan | None:
@@ -92,8 +92,8 @@ class Driver:
             # The mirror is put back only once the core has taken the request in.
             mirror, self._mirror = self._mirror, Mirror()
             kept, head_json, rest = mirror.update(head, history or [], field)
-            frame = f'{{"prepare":{{"now":{self._clock(now)},"kept":{kept},"head":{head_json}}}}}\n{rest}'
-            reply, plan = await self.channel.run(frame, lambda: lines(history or [], field))
+            command = f'{{"prepare":{{"now":{self._clock(now)},"kept":{kept},"head":{head_json}}}}}'
+            reply, plan = await self.channel.run(command, rest, lambda: lines(history or [], field))
             self._plan = plan or None
             if reply["kind"] == "untouched":
                 self._has_passed_through = True
@@ -153,10 +153,10 @@ class Driver:
         return bool((await self.channel.ask("rejected", status=status, message=message, attempt=attempt))["retry"])
 
     async def history(self) -> list[Any]:
-        if self.format is None:  # so that `tools`, which cannot wait, knows it
-            await self.read_log()
         async with self.channel.turn():
             _, payload = await self.channel.run('{"history":{}}')
+        if self.format is None:  # so that `tools`, which cannot wait, knows it
+            await self.read_log()
         messages: list[Any] = json.loads(payload)
         return messages
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, cast
 
@@ -17,7 +17,8 @@ from .types import Abilities, CacheEdit, Event, Job
 Request = dict[str, Any]
 Complete = Callable[[Request, Job], Any]
 
-_DONE = '{"done":{}}'
+_DONE = ('{"done":{}}',)
+_LINES = '{"lines":{}}'
 _STORE_METHODS = ("append", "read", "put", "get", "list", "delete")
 
 
@@ -60,16 +61,16 @@ class Host:
             "page_dir": page_dir(id) if page_dir else None,
         }
 
-    async def perform(self, effect: Effect, payload: str, messages: Callable[[], str]) -> str:
-        """Returns the outcome's frame."""
+    async def perform(self, effect: Effect, payload: bytes, messages: Callable[[], list[str]]) -> Sequence[str]:
+        """Returns the lines of the outcome's frame."""
         if effect["kind"] == "read":
-            return _lines_outcome("\n".join(await self.use_store("read", effect["id"], effect["after"])))
+            return [_LINES, *await self.use_store("read", effect["id"], effect["after"])]
         if effect["kind"] == "append":
-            records = payload.removesuffix("\n").split("\n")
+            records = [record.decode() for record in payload.split(b"\n")]
             await self.use_store("append", effect["id"], effect["expected_seq"], records)
             return _DONE
         if effect["kind"] == "put":
-            await self.use_store("put", effect["id"], effect["key"], payload)
+            await self.use_store("put", effect["id"], effect["key"], payload.decode())
             return _DONE
         if effect["kind"] == "get":
             return _text_outcome(await self.use_store("get", effect["id"], effect["key"]))
@@ -77,14 +78,14 @@ class Host:
             await self.use_store("delete", effect["id"])
             return _DONE
         if effect["kind"] == "messages":
-            return _lines_outcome(messages())
+            return [_LINES, *messages()]
         if effect["kind"] == "complete":
-            return f'{{"response":{await self.complete(effect["job"])}}}'
+            return [f'{{"response":{await self.complete(effect["job"])}}}']
         if effect["kind"] == "restore":
             return _text_outcome(await self._ask(self.callbacks.restore, effect["path"]))
         if effect["kind"] == "redact":
-            return dumps({"texts": [await self._ask(self.callbacks.redact, text) for text in effect["texts"]]})
-        return dumps({"policies": {tool: await self._ask(self.callbacks.tools, tool) for tool in effect["tools"]}})
+            return [dumps({"texts": [await self._ask(self.callbacks.redact, text) for text in effect["texts"]]})]
+        return [dumps({"policies": {tool: await self._ask(self.callbacks.tools, tool) for tool in effect["tools"]}})]
 
     async def complete(self, job: Job) -> str:
         """The model's response as JSON."""
@@ -113,16 +114,12 @@ def failed_outcome(error: Exception) -> str:
     return json.dumps({"failed": {"code": code, "name": error_name(error), "message": _well_formed(message)}})
 
 
-def _lines_outcome(lines: str) -> str:
-    return '{"lines":{}}\n' + lines
-
-
-def _text_outcome(text: object) -> str:
+def _text_outcome(text: object) -> list[str]:
     if text is None:
-        return '{"missing":{}}'
+        return ['{"missing":{}}']
     if not isinstance(text, str):
         raise TypeError(f"it returned {type(text).__name__}, not str or None")
-    return '{"text":{}}\n' + _well_formed(text)
+    return ['{"text":{}}', _well_formed(text)]
 
 
 def _well_formed(text: str) -> str:

@@ -11,6 +11,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ._errors import EbblineError
+from ._native import plain_json
 from .types import ErrorCode
 
 _ABSENT = {"NotGiven", "Omit"}  # the SDKs' markers for an argument that was left out
@@ -53,6 +54,8 @@ _LENIENT = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(","
 
 def dumps(value: Any, code: ErrorCode = "invalid_option", place: str = "arguments", *, lenient: bool = False) -> str:
     """One line of JSON. `lenient` is for responses, which may hold live objects that the core has no use for."""
+    if text := plain_json(value):
+        return text
     try:
         text = (_LENIENT if lenient else _STRICT).encode(value)
     except RecursionError:

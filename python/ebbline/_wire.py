@@ -14,7 +14,7 @@ from ._json import dumps
 from ._protocol import Layout, Step
 from .types import Format
 
-__all__ = ["Time", "call", "dumps", "engine", "layout", "millis", "parse"]
+__all__ = ["Time", "call", "dumps", "engine", "layout", "millis"]
 
 Time = float | datetime
 
@@ -26,14 +26,9 @@ def engine(options: dict[str, Any]) -> _native.Engine:
         raise EbblineError(**json.loads(str(error))) from None
 
 
-def parse(frame: str) -> tuple[Step, str]:
-    line, _, payload = frame.partition("\n")
-    return json.loads(line), payload
-
-
 def call(name: str, arguments: dict[str, Any], payload: str = "") -> Any:
     """Calls one of the core's pure functions."""
-    step, _ = parse(_native.call(f"{dumps({name: arguments}, 'invalid_request', '')}\n{payload}"))
+    step: Step = json.loads(_native.call(f"{dumps({name: arguments}, 'invalid_request', '')}\n{payload}"))
     if error := step.get("error"):
         raise EbblineError(**error)
     reply: Any = step["reply"]

@@ -45,11 +45,11 @@ def test_only_new_messages_cross_into_the_core(monkeypatch):
             self.engine = engine(options)
 
         def start(self, frame):
-            frames.append(frame)
+            frames.extend(frame)
             return self.engine.start(frame)
 
         def resume(self, frame):
-            frames.append(frame)
+            frames.extend(frame)
             return self.engine.resume(frame)
 
     monkeypatch.setattr(_native, "Engine", Recording)

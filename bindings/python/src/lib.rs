@@ -1,4 +1,7 @@
-//! `ebbline._native`: the calls of [`ebbline::wire`], text in and text out. They run without the GIL.
+//! `ebbline._native`: the calls of [`ebbline::wire`], which run without the GIL, and the driver's inner loops.
+
+mod json;
+mod mirror;
 
 /// The native half of the `ebbline` package.
 #[pyo3::pymodule(name = "_native")]
@@ -6,15 +9,36 @@ mod native {
     use ebbline::wire;
     use pyo3::exceptions::PyValueError;
     use pyo3::prelude::*;
+    use pyo3::pybacked::PyBackedStr;
+    use pyo3::types::{PyBytes, PyString};
     use std::sync::{Mutex, PoisonError};
+
+    #[pymodule_export]
+    use crate::json::plain_json;
+    #[pymodule_export]
+    use crate::mirror::Snapshots;
+
+    /// A frame's first line, and its payload.
+    type Answer<'py> = (Bound<'py, PyString>, Bound<'py, PyBytes>);
 
     /// One session's state machine.
     #[pyclass(frozen)]
     struct Engine(Mutex<wire::Engine>);
 
     impl Engine {
-        fn step(&self, py: Python<'_>, step: impl FnOnce(&mut wire::Engine) -> String + Send) -> String {
-            py.detach(|| step(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner)))
+        /// A frame comes as its lines. Joined in Python, one emoji would make all of them take four bytes a character.
+        fn step<'py>(
+            &self,
+            py: Python<'py>,
+            lines: &[PyBackedStr],
+            step: fn(&mut wire::Engine, String) -> String,
+        ) -> Answer<'py> {
+            let frame = py.detach(|| {
+                let frame = lines.iter().map(|line| &**line).collect::<Vec<&str>>().join("\n");
+                step(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner), frame)
+            });
+            let (line, payload) = frame.split_once('\n').unwrap_or((&frame, ""));
+            (PyString::new(py, line), PyBytes::new(py, payload.as_bytes()))
         }
     }
 
@@ -25,12 +49,12 @@ mod native {
             wire::Engine::new(options).map(|engine| Self(Mutex::new(engine))).map_err(PyValueError::new_err)
         }
 
-        fn start(&self, py: Python<'_>, frame: &str) -> String {
-            self.step(py, |engine| engine.start(frame))
+        fn start<'py>(&self, py: Python<'py>, frame: Vec<PyBackedStr>) -> Answer<'py> {
+            self.step(py, &frame, wire::Engine::start)
         }
 
-        fn resume(&self, py: Python<'_>, frame: &str) -> String {
-            self.step(py, |engine| engine.resume(frame))
+        fn resume<'py>(&self, py: Python<'py>, frame: Vec<PyBackedStr>) -> Answer<'py> {
+            self.step(py, &frame, wire::Engine::resume)
         }
     }
 

@@ -6,6 +6,7 @@ import os
 import re
 import shutil
 import tempfile
+from codecs import BOM_UTF8
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -142,13 +143,16 @@ class FileStore:
         if b"\r" in data[length:]:  # no record holds one, so this is not a torn line that may be written over
             remedy = "Save the file with LF line ends"
             raise EbblineError("log_damaged", _LOG, "its lines end in a carriage return alone", remedy)
-        try:
-            text = str(memoryview(data)[:length], "utf-8-sig")
-        except UnicodeDecodeError as error:
-            line = start.records + error.object.count(b"\n", 0, error.start) + 1
-            remedy = f"Keep the first {line - 1} lines of the log to recover all that came before"
-            raise EbblineError("log_damaged", f"{_LOG}, line {line}", "it is not UTF-8", remedy) from error
-        records = [record for line in text.split("\n") if (record := line.strip(" \t\r"))]
+        records: list[str] = []
+        # Line by line, since one emoji in a string makes all of it take four bytes a character.
+        for line in data.removeprefix(BOM_UTF8).split(b"\n")[:-1]:
+            try:
+                if record := line.strip(b" \t\r").decode():
+                    records.append(record)
+            except UnicodeDecodeError as error:
+                number = start.records + len(records) + 1
+                remedy = f"Keep the first {number - 1} lines of the log to recover all that came before"
+                raise EbblineError("log_damaged", f"{_LOG}, line {number}", "it is not UTF-8", remedy) from error
         tail = (start.tail + data[max(0, length - _TAIL_BYTES) : length])[-_TAIL_BYTES:]
         end = _Bookmark(start.records + len(records), start.offset + length, tail, stamp)
         self._remember(id, end)
