@@ -1,6 +1,7 @@
 import { limited, throughout } from "./driver/callbacks.js";
 import { type Answer, Driver } from "./driver/driver.js";
 import type { Host } from "./driver/effects.js";
+import { textOf } from "./driver/frames.js";
 import { Jobs } from "./driver/jobs.js";
 import { copyJson, type Fields, isObject, serialise } from "./driver/json.js";
 import { type Layout, layoutOf, Mirror } from "./driver/mirror.js";
@@ -44,7 +45,7 @@ export class Session {
   #layout: Layout | undefined;
   #mirror: Mirror | undefined;
   /** The last plan, as JSON until someone asks for it. */
-  #plan: Plan | string | undefined;
+  #plan: Plan | Uint8Array | undefined;
 
   constructor(options: SessionOptions = {}) {
     if (!isObject(options as unknown)) {
@@ -69,7 +70,7 @@ export class Session {
 
   /** The last plan. */
   get plan(): Plan | undefined {
-    if (typeof this.#plan === "string") this.#plan = JSON.parse(this.#plan) as Plan;
+    if (this.#plan instanceof Uint8Array) this.#plan = JSON.parse(textOf(this.#plan)) as Plan;
     return this.#plan;
   }
 
@@ -99,7 +100,7 @@ export class Session {
       } finally {
         if (answer?.kind !== "request") mirror.forget();
       }
-      this.#plan = answer.payload || undefined;
+      this.#plan = answer.payload.length > 0 ? answer.payload : undefined;
       if (answer.kind === "untouched") return request;
       const outgoing = await this.#encode(mirror.outgoing(body, answer), answer.cache_edits);
       this.#requestIds.set(outgoing, answer.id);
@@ -155,7 +156,7 @@ export class Session {
 
   /** Every original message of the current branch. */
   async history(): Promise<Native[]> {
-    return JSON.parse((await this.#command<"history">("history", { history: {} })).payload);
+    return JSON.parse(textOf((await this.#command<"history">("history", { history: {} })).payload));
   }
 
   /** Keeps a text in view, word for word, through every compaction. */
@@ -176,7 +177,7 @@ export class Session {
   /** Summarises the history as it was last prepared. With `preview`, the view stays as it is. */
   async compact(options: { focus?: string; preview?: boolean; now?: Time | undefined } = {}): Promise<Plan> {
     const compact = { ...options, now: milliseconds(options.now ?? this.#jobs.givenTime) };
-    const plan: Plan = JSON.parse((await this.#command<"plan">("compact", { compact })).payload);
+    const plan: Plan = JSON.parse(textOf((await this.#command<"plan">("compact", { compact })).payload));
     if (!options.preview) this.#plan = plan;
     return plan;
   }

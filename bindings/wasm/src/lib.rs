@@ -1,4 +1,4 @@
-//! [`ebbline::wire`] for JavaScript: text in, text out.
+//! [`ebbline::wire`] for JavaScript: text in, text out. A session's frames cross as UTF-8, since they can be long.
 
 use ebbline::wire;
 use wasm_bindgen::prelude::wasm_bindgen;
@@ -16,14 +16,19 @@ impl Engine {
     }
 
     /// Begins a command.
-    pub fn start(&mut self, frame: &str) -> String {
-        self.0.start(frame)
+    pub fn start(&mut self, frame: Vec<u8>) -> Vec<u8> {
+        self.0.start(text(frame)).into()
     }
 
     /// Goes on with the outcome of an effect.
-    pub fn resume(&mut self, frame: &str) -> String {
-        self.0.resume(frame)
+    pub fn resume(&mut self, frame: Vec<u8>) -> Vec<u8> {
+        self.0.resume(text(frame)).into()
     }
+}
+
+/// `TextEncoder` writes only valid UTF-8.
+fn text(frame: Vec<u8>) -> String {
+    String::from_utf8(frame).unwrap_or_default()
 }
 
 /// Calls a pure function.

@@ -3,10 +3,11 @@ import { coreOptions, keepMistakes } from "../options.js";
 import type { Event, Reply } from "../types.js";
 import { calledFrom, within } from "./callbacks.js";
 import { failure, type Host, type Occasion, perform } from "./effects.js";
-import { type Engine, Instance, readFrame } from "./wasm.js";
+import { readFrame, writeFrame } from "./frames.js";
+import { type Engine, Instance } from "./wasm.js";
 
-/** A reply of the given kinds, with the raw text that came with it. */
-export type Answer<Kind> = Extract<Reply, { kind: Kind }> & { payload: string };
+/** A reply of the given kinds, with the payload that came with it. */
+export type Answer<Kind> = Extract<Reply, { kind: Kind }> & { payload: Uint8Array };
 
 /** Runs one session's commands, one call after another, and performs their effects. */
 export class Driver {
@@ -58,10 +59,10 @@ export class Driver {
     });
   }
 
-  /** Carries a command through to its reply. */
-  async run<Kind extends Reply["kind"]>(command: string, occasion: Occasion = {}): Promise<Answer<Kind>> {
+  /** Carries a command, with the lines of its payload, through to its reply. */
+  async run<Kind extends Reply["kind"]>(command: string | string[], occasion: Occasion = {}): Promise<Answer<Kind>> {
     occasion.signal?.throwIfAborted();
-    let frame = this.#instance.enter(() => this.#engine.start(command));
+    let frame = this.#send("start", typeof command === "string" ? [command] : command);
     let failed: { cause: unknown } | undefined;
     for (;;) {
       const [{ effect, reply, error, events, notes }, payload] = readFrame(frame);
@@ -69,15 +70,15 @@ export class Driver {
       this.notes = notes ?? this.notes;
       if (error) throw fromCore(error, failed);
       if (!effect) return { ...reply, payload } as Answer<Kind>;
-      let outcome: string;
+      let outcome: string[];
       try {
         outcome = await perform(effect, payload, this.#host, occasion);
       } catch (cause) {
         failed = { cause };
-        outcome = failure(cause);
+        outcome = [failure(cause)];
       }
       occasion.signal?.throwIfAborted();
-      frame = this.#instance.enter(() => this.#engine.resume(outcome));
+      frame = this.#send("resume", outcome);
     }
   }
 
@@ -103,6 +104,11 @@ export class Driver {
     return result;
   }
 
+  #send(method: "start" | "resume", lines: string[]): Uint8Array {
+    const frame = writeFrame(lines);
+    return this.#instance.enter(() => this.#engine[method](frame));
+  }
+
   #open(): Engine {
     const options = JSON.stringify(coreOptions(this.#host), keepMistakes);
     return this.#instance.enter(({ Engine }) => new Engine(options));
@@ -116,7 +122,7 @@ export class Driver {
     } else if (this.#reconfigured) {
       const { settings, host } = coreOptions(this.#host);
       const command = JSON.stringify({ configure: { format: settings.format, host } });
-      const [{ error }] = readFrame(this.#instance.enter(() => this.#engine.start(command)));
+      const [{ error }] = readFrame(this.#send("start", [command]));
       if (error) throw fromCore(error);
     }
     this.#reconfigured = false;

@@ -3,6 +3,7 @@ import type { SessionOptions } from "../options.js";
 import type { Store } from "../stores/store.js";
 import type { Effect, Job } from "../types.js";
 import { limited, throughout, within } from "./callbacks.js";
+import { linesOf, textOf } from "./frames.js";
 import { serialise } from "./json.js";
 
 /** A session's options, with the defaults that the host supplies. Its identity stands for the session. */
@@ -11,26 +12,27 @@ export type Host = SessionOptions & { store: Store; id: string };
 /** What one command adds to its host. */
 export interface Occasion {
   signal?: AbortSignal | undefined;
-  /** Every message of the request that is being prepared, one a line. */
-  messages?: () => string;
+  /** Every message of the request that is being prepared, as JSON. */
+  messages?: () => string[];
 }
 
-const DONE = '{"done":{}}';
+const DONE = ['{"done":{}}'];
+const LINES = ['{"lines":{}}'];
 
-/** Does what the core asks, and gives the outcome's frame. */
-export async function perform(effect: Effect, payload: string, host: Host, occasion: Occasion): Promise<string> {
+/** Does what the core asks, and gives the lines of the outcome's frame. */
+export async function perform(effect: Effect, payload: Uint8Array, host: Host, occasion: Occasion): Promise<string[]> {
   // A cancelled call still waits for the store, or its write could land in the middle of the next call.
   const stored = <T>(method: (store: Store) => T | PromiseLike<T>) => limited(within(host, () => method(host.store)));
   const asked = <T>(callback: () => T | PromiseLike<T>) =>
     throughout(host, () => limited(callback(), undefined, occasion.signal));
   switch (effect.kind) {
     case "read":
-      return `{"lines":{}}\n${texts(await stored((store) => store.read(effect.id, effect.after))).join("\n")}`;
+      return LINES.concat(texts(await stored((store) => store.read(effect.id, effect.after))));
     case "append":
-      await stored((store) => store.append(effect.id, effect.expected_seq, payload.split("\n").filter(Boolean)));
+      await stored((store) => store.append(effect.id, effect.expected_seq, linesOf(payload)));
       return DONE;
     case "put":
-      await stored((store) => store.put(effect.id, effect.key, payload));
+      await stored((store) => store.put(effect.id, effect.key, textOf(payload)));
       return DONE;
     case "get":
       return textOrMissing(await stored((store) => store.get(effect.id, effect.key)));
@@ -38,21 +40,21 @@ export async function perform(effect: Effect, payload: string, host: Host, occas
       await stored((store) => store.delete(effect.id));
       return DONE;
     case "messages":
-      return `{"lines":{}}\n${occasion.messages?.() ?? ""}`;
+      return LINES.concat(occasion.messages?.() ?? []);
     case "complete":
-      return `{"response":${await callModel(effect.job, host, occasion.signal)}}`;
+      return [`{"response":${await callModel(effect.job, host, occasion.signal)}}`];
     case "restore":
       return textOrMissing(await asked(() => host.restore?.(effect.path)));
     case "redact": {
       const cleaned = await asked(() => Promise.all(effect.texts.map(async (text) => host.redact?.(text))));
-      return JSON.stringify({ texts: texts(cleaned) });
+      return [JSON.stringify({ texts: texts(cleaned) })];
     }
     case "tool_policy": {
       const policyOf = host.tools as (tool: string) => unknown;
       const policies = await asked(() =>
         Promise.all(effect.tools.map(async (tool) => [tool, (await policyOf(tool)) ?? null])),
       );
-      return JSON.stringify({ policies: Object.fromEntries(policies) });
+      return [JSON.stringify({ policies: Object.fromEntries(policies) })];
     }
   }
 }
@@ -75,8 +77,8 @@ export function failure(thrown: unknown): string {
   });
 }
 
-function textOrMissing(text: unknown): string {
-  return text == null ? '{"missing":{}}' : `{"text":{}}\n${texts([text])[0]}`;
+function textOrMissing(text: unknown): string[] {
+  return text == null ? ['{"missing":{}}'] : ['{"text":{}}', ...texts([text])];
 }
 
 function texts(values: unknown): string[] {

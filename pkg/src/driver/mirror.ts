@@ -36,7 +36,7 @@ export class Mirror {
   }
 
   /** The `prepare` command for a request. Unless `outgoing` follows it, `forget` must. */
-  frame(request: Fields, now: number): string {
+  frame(request: Fields, now: number): string[] {
     const history = this.#history(request);
     const seen = this.#messages;
     const comparable = Math.min(history.length, seen.length);
@@ -49,12 +49,12 @@ export class Mirror {
       seen.push(snapshot);
       lines.push(json);
     }
-    return lines.join("\n");
+    return lines;
   }
 
-  /** Every message of a request, one a line. */
-  lines(request: Fields): string {
-    return Array.from(this.#history(request), (message, index) => this.#capture(message, index).json).join("\n");
+  /** Every message of a request, as JSON. */
+  lines(request: Fields): string[] {
+    return Array.from(this.#history(request), (message, index) => this.#capture(message, index).json);
   }
 
   /** The request to send. Untouched messages are the caller's own objects; all others are new each time. */

@@ -5,8 +5,8 @@ import { instantiate } from "./glue.js";
 import { serialise } from "./json.js";
 
 export interface Engine {
-  start(frame: string): string;
-  resume(frame: string): string;
+  start(frame: Uint8Array): Uint8Array;
+  resume(frame: Uint8Array): Uint8Array;
   free(): void;
 }
 
@@ -52,16 +52,10 @@ export class Instance {
   }
 }
 
-/** The core's answer, and the raw text that follows it. */
-export function readFrame(frame: string): [Step, string] {
-  const end = frame.indexOf("\n");
-  return end < 0 ? [JSON.parse(frame), ""] : [JSON.parse(frame.slice(0, end)), frame.slice(end + 1)];
-}
-
 /** Calls one of the core's pure functions. */
 export function callCore<T>(name: string, input: object, payload = ""): T {
   const frame = `${serialise({ [name]: input }, name)}\n${payload}`;
-  const [{ reply, error }] = readFrame(Instance.current().enter((exports) => exports.call(frame)));
+  const { reply, error }: Step = JSON.parse(Instance.current().enter((exports) => exports.call(frame)));
   if (error) throw fromCore(error);
   return (reply as { value: unknown }).value as T;
 }

@@ -1,0 +1,48 @@
+// A frame is a line of JSON, then perhaps a payload. It crosses as UTF-8, which is written and read a line at a time:
+// in one long string, a single character beyond Latin-1 would put all of it on the engine's slow path.
+import type { Step } from "../types.js";
+
+const NEWLINE = 0x0a;
+/** The most bytes that one UTF-16 unit takes. */
+const WIDEST = 3;
+const encoder = new TextEncoder();
+const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
+/** Most frames fit in here, and allocating a buffer takes longer than filling it. */
+const scratch = new Uint8Array(1 << 16);
+
+/** The bytes are good until the next frame is written. */
+export function writeFrame(lines: readonly string[]): Uint8Array {
+  const most = lines.reduce((sum, line) => sum + line.length * WIDEST + 1, 0);
+  const bytes = most <= scratch.length ? scratch : new Uint8Array(most);
+  let end = 0;
+  for (const line of lines) {
+    end += encoder.encodeInto(line, bytes.subarray(end)).written;
+    bytes[end++] = NEWLINE;
+  }
+  return bytes.subarray(0, end - 1);
+}
+
+/** The core's answer, and its payload. */
+export function readFrame(frame: Uint8Array): [Step, Uint8Array] {
+  const end = lineEnd(frame, 0);
+  return [JSON.parse(textOf(frame.subarray(0, end))), frame.subarray(end + 1)];
+}
+
+export function textOf(payload: Uint8Array): string {
+  return decoder.decode(payload);
+}
+
+export function linesOf(payload: Uint8Array): string[] {
+  const lines: string[] = [];
+  for (let start = 0; start < payload.length; ) {
+    const end = lineEnd(payload, start);
+    lines.push(textOf(payload.subarray(start, end)));
+    start = end + 1;
+  }
+  return lines;
+}
+
+function lineEnd(bytes: Uint8Array, start: number): number {
+  const end = bytes.indexOf(NEWLINE, start);
+  return end < 0 ? bytes.length : end;
+}
