@@ -86,6 +86,16 @@ def test_jobs_stay_out_of_the_stream(provider, model, session_type):
     assert "ordinary log lines" not in text
 
 
+def test_an_abandoned_stream_holds_nothing_up(provider):
+    run = provider(8_000, calls=20)
+    agent = agent_for(claude(run), Session(window=8_000))
+    abandoned = agent.stream(ask("Task alpha"), stream_mode="messages")
+    next(abandoned)
+    abandoned.close()
+    assert "Recalled" in agent.invoke(ask("Task alpha"))["messages"][-1].text
+    assert run.stats["rejected"] == []
+
+
 def test_each_thread_has_its_session_and_an_evicted_one_resumes(provider, tmp_path):
     run, store, events, opened = provider(8_000, calls=20), FileStore(tmp_path), [], []
 

@@ -56,6 +56,25 @@ def test_an_overflow_is_recovered_from(provider, stream):
     assert 1 <= len(run.stats["rejected"]) == len(of_type(events, "recovery")) <= 3
 
 
+def test_a_cancelled_stream_holds_nothing_up_and_jobs_stay_out_of_the_run(provider):
+    run = provider(8_000, calls=30)
+    agent = agent_for(responses(run), AsyncSession(window=8_000, tiers={"microcompact": False, "snip": False}))
+
+    async def abandon_then_finish():
+        abandoned = agents.Runner.run_streamed(agent, "Task alpha")
+        async for event in abandoned.stream_events():
+            if event.type == "raw_response_event":
+                abandoned.cancel()
+        result = agents.Runner.run_streamed(agent, "Task alpha", max_turns=300)
+        events = await collect(result.stream_events())
+        return str([event.data for event in events if event.type == "raw_response_event"] + result.to_input_list())
+
+    seen = asyncio.run(abandon_then_finish())
+    assert (run.stats["rejected"], run.stats["jobs"] > 0) == ([], True)
+    assert "Done with alpha" in seen
+    assert "ordinary log lines" not in seen
+
+
 @pytest.fixture
 def traces_that_go_nowhere():
     before, silent = agents.tracing.get_trace_provider(), DefaultTraceProvider()

@@ -71,6 +71,25 @@ def test_an_overflow_is_recovered_from(provider, model):
     assert 1 <= len(run.stats["rejected"]) == len(of_type(events, "recovery")) <= 3
 
 
+def test_an_abandoned_stream_holds_nothing_up_and_jobs_stay_out_of_the_run(provider):
+    run = provider(8_000, calls=30)
+    agent = agent_for(claude(run), AsyncSession(window=8_000, tiers={"microcompact": False, "snip": False}))
+
+    async def give_up(_, events):
+        await anext(aiter(events))
+        raise ZeroDivisionError
+
+    async def abandon_then_finish():
+        with pytest.raises(ZeroDivisionError):
+            await agent.run("Task alpha", event_stream_handler=give_up)
+        return str((await result_of(agent, stream=True)).all_messages())
+
+    seen = asyncio.run(abandon_then_finish())
+    assert (run.stats["rejected"], run.stats["jobs"] > 0) == ([], True)
+    assert "Done with alpha" in seen
+    assert "ordinary log lines" not in seen
+
+
 def test_runs_find_their_sessions_by_conversation_id(provider, tmp_path):
     run, store, events = provider(8_000, calls=20), FileStore(tmp_path), []
     pool = SessionPool(lambda id: AsyncSession(id=id, store=store, window=8_000, on_event=events.append))
