@@ -59,6 +59,17 @@ impl CallerList {
         self.len += 1;
     }
 
+    /// From now on, only those of the history's messages that pass the test count as spelled alike.
+    pub(super) fn keep_alike(&mut self, is_alike: impl Fn(usize) -> bool) {
+        let old = std::mem::take(self);
+        for run in old.runs {
+            (self.len..run.position).for_each(|_| self.push_made());
+            (run.index..run.index + run.len)
+                .for_each(|index| self.push_original(index, run.is_alike && is_alike(index)));
+        }
+        (self.len..old.len).for_each(|_| self.push_made());
+    }
+
     pub(super) fn truncate(&mut self, len: usize) {
         self.len = self.len.min(len);
         self.runs.truncate(self.runs.partition_point(|run| run.position < len));

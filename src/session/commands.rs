@@ -134,6 +134,7 @@ impl Core {
         if state.binds_thinking {
             cx.profile.binding = Binding::Rejected;
         }
+        // A request for the same history as the last one is a retry, which should go out as that did.
         let last = state.requests.last().filter(|last| last.len == state.seen.len());
         let is_undone = state.seen.len() < state.held_until;
         let is_unedited = |seq: u64| !is_undone && state.batches.last().is_none_or(|batch| batch.seq < seq);
@@ -205,13 +206,13 @@ impl Core {
     async fn undo(&mut self) -> Result<bool> {
         let Some(batch) = self.state.batches.iter().rfind(|batch| batch.compacts) else { return Ok(false) };
         let record = Record::Undo { edits: batch.seq };
-        let state = self.rebuilt(Some(&record)).await?;
+        let state = self.rebuilt(&record).await?;
         let cx = self.context_of(&state, 0)?;
         if state.view.as_ref().is_none_or(|view| Draft::new(&cx, view).pressure().is_some()) {
             return Ok(false);
         }
         self.commit(record)?;
-        self.state = state;
+        self.switch_to(state);
         Ok(true)
     }
 }

@@ -215,14 +215,19 @@ impl Core {
     }
 
     /// The state that this session's log would give with `extra` at its end.
-    pub(super) async fn rebuilt(&self, extra: Option<&Record>) -> Result<State> {
+    pub(super) async fn rebuilt(&self, extra: &Record) -> Result<State> {
         let mut lines = self.own_lines(0).await?;
-        if let Some(record) = extra {
-            Stored::Record(record.clone()).write(self.journal.next_seq(), None, &mut lines);
-        }
+        Stored::Record(extra.clone()).write(self.journal.next_seq(), None, &mut lines);
         let mut state = State::default();
         self.fold_into(&mut state, Reading::of(json::lines(&lines), 0)?).await?;
         Ok(state)
+    }
+
+    /// Goes on with a state from [`Self::rebuilt`]. It spells each message as the log does, which the caller may not.
+    pub(super) fn switch_to(&mut self, state: State) {
+        let old = std::mem::replace(&mut self.state, state);
+        let spelling = |state: &State, index: usize| state.seen.get(index).map(|seen| seen.spelling);
+        self.link.list.keep_alike(|index| spelling(&old, index) == spelling(&self.state, index));
     }
 
     async fn fold_into(&self, state: &mut State, mut reading: Reading<'_>) -> Result<()> {

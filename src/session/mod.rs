@@ -6,8 +6,10 @@
 mod align;
 mod caller_list;
 mod commands;
+mod decide;
 mod family;
 mod host;
+mod intake;
 mod jobs;
 mod journal;
 mod memory_store;

@@ -1,0 +1,126 @@
+//! Running the planner, and doing for it what it cannot: calling a model, reading a file, storing a page.
+
+use std::collections::BTreeMap;
+
+use super::host::failure;
+use super::{Core, Effect, Outcome, Reply};
+use crate::error::{Error, ErrorCode, Result};
+use crate::log::{self, Record};
+use crate::message::Kind;
+use crate::plan::{JobResult, Millis, Page, Plan, ReasonCode, Tier};
+use crate::planner::{self, Context, Decision, Manual};
+use crate::sorted;
+
+/// A full compact that the caller asked for.
+#[derive(Clone, Copy)]
+pub(super) struct ByHand<'a> {
+    focus: &'a str,
+    preview: bool,
+}
+
+impl Core {
+    pub(super) async fn ask_for_policies(&mut self) -> Result<()> {
+        if !self.options.host.tool_policy {
+            return Ok(());
+        }
+        let calls = self.view()?.all_blocks().filter(|(_, block)| block.kind == Kind::Call);
+        let unknown = calls.filter(|(_, call)| !self.policies.contains_key(&call.name));
+        let unknown = sorted::map(unknown.map(|(_, call)| (call.name.clone(), None)));
+        if !unknown.is_empty() {
+            match self.host.perform(Effect::ToolPolicy { tools: unknown.keys().cloned().collect() }).await? {
+                Outcome::Policies(policies) => self.policies.extend(unknown.into_iter().chain(policies)),
+                outcome => return Err(failure(ErrorCode::CallbackFailed, "tools", outcome)),
+            }
+        }
+        Ok(())
+    }
+
+    /// Plans, and plans again after each thing that the plan had to wait for.
+    pub(super) async fn decide(&mut self, now: Millis, by_hand: Option<ByHand<'_>>) -> Result<Decision> {
+        let mut restored = BTreeMap::new();
+        // Once this differs from the state's results, it stands in for them. The state keeps only the latest, and
+        // the caller who asks by hand gets a new attempt, whatever has failed before.
+        let successes = || self.state.results.iter().filter(|result| result.failure.is_none()).cloned().collect();
+        let mut results: Option<Vec<JobResult>> = by_hand.map(|_| successes());
+        loop {
+            let cx = Context {
+                manual: by_hand.map(|ByHand { focus, .. }| Manual { focus }),
+                results: results.as_deref().unwrap_or(&self.state.results),
+                restored: Some(&restored),
+                ..self.context(now)?
+            };
+            let mut decision = planner::decide(&cx, self.view()?)?;
+            let blocking: Vec<_> = decision.orders.extract_if(.., |order| order.job.blocking).collect();
+            decision.wanted_files.retain(|path| cx.host.restore && !restored.contains_key(path));
+            if blocking.is_empty() && decision.wanted_files.is_empty() {
+                if by_hand.is_some_and(|by_hand| by_hand.preview) || self.store_way_back(&mut decision.plan).await? {
+                    return Ok(decision);
+                }
+                continue;
+            }
+            for order in &blocking {
+                let results = results.get_or_insert_with(|| self.state.results.clone());
+                results.push(self.run_job(order, now).await?);
+            }
+            for path in decision.wanted_files {
+                let text = self.restore(&path).await?;
+                restored.insert(path, text);
+            }
+        }
+    }
+
+    /// Stores what the plan's stubs point at. False if the store fails just now, which calls for a plan without them.
+    async fn store_way_back(&mut self, plan: &mut Plan) -> Result<bool> {
+        if plan.edits.is_empty() || self.journal.is_down {
+            return Ok(true);
+        }
+        let moved = |page: &mut Page| Page { key: page.key.clone(), text: std::mem::take(&mut page.text) };
+        self.journal.add_pages(plan.pages.iter_mut().map(moved));
+        self.save().await?;
+        Ok(!self.journal.is_down)
+    }
+
+    async fn restore(&mut self, path: &str) -> Result<Option<String>> {
+        match self.host.perform(Effect::Restore { path: path.into() }).await? {
+            Outcome::Text { text } => return self.redact_text(text).await.map(Some),
+            Outcome::Missing {} => {}
+            _ => self
+                .warn("restore_failed", "The restore callback failed, so a file returns as it was last seen.".into()),
+        }
+        Ok(None)
+    }
+
+    pub(super) fn record_edits(&mut self, decision: Decision) -> Result<Plan> {
+        let mut plan = decision.plan;
+        // A page that has been stored is listed by its key alone, and one that has not is not listed.
+        plan.pages.retain(|page| page.text.is_empty());
+        if !plan.edits.is_empty() {
+            let reasons =
+                sorted::map(plan.reasons.iter().filter(|reason| reason.acted).map(|reason| (reason.tier, reason.code)));
+            let mut edits = plan.edits.clone();
+            log::abbreviate(&mut edits, self.view()?);
+            self.commit(Record::Edits { edits, reasons, freed: decision.freed })?;
+        }
+        Ok(plan)
+    }
+
+    pub(super) async fn compact(&mut self, now: Millis, focus: &str, preview: bool) -> Result<Reply> {
+        let failed = |message: &str, remedy: &str| Error::new(ErrorCode::SummaryFailed, "compact", message, remedy);
+        if !self.context(now)?.host.complete {
+            return Err(failed("the session cannot call a model", "Give it a complete callback, with mode \"on\""));
+        }
+        let focus = self.redact_text(focus.into()).await?;
+        let decision = self.decide(now, Some(ByHand { focus: &focus, preview })).await?;
+        let reason = decision.plan.reasons.iter().find(|reason| reason.tier == Tier::FullCompact);
+        if reason.is_some_and(|reason| matches!(reason.code, ReasonCode::JobFailed | ReasonCode::BreakerOpen)) {
+            let cause = self.state.results.last().and_then(|result| result.failure.as_deref()).unwrap_or("no room");
+            return Err(failed(&format!("no usable summary came back ({cause})"), "Try again; the view is as it was"));
+        }
+        if preview {
+            return Ok(Reply::Plan { plan: Box::new(Plan { pages: Vec::new(), ..decision.plan }) });
+        }
+        let plan = self.record_edits(decision)?;
+        self.report_edits(&plan);
+        Ok(Reply::Plan { plan: Box::new(plan) })
+    }
+}
