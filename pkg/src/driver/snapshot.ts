@@ -43,7 +43,8 @@ export function capture(value: unknown, place: string, code: ErrorCode): { snaps
     snapshot.push(END);
   };
   record(value, 0);
-  return { snapshot, json: serialise(value, place, code, holdsBytes) };
+  // The copy has none of the spare room that pushing leaves.
+  return { snapshot: snapshot.slice(), json: serialise(value, place, code, holdsBytes) };
 }
 
 export function matches(value: unknown, snapshot: Snapshot): boolean {
@@ -55,14 +56,16 @@ function follow(original: unknown, snapshot: Snapshot, start: number): number {
   const item = plain(original);
   const expected = snapshot[start];
   let at = start + 1;
-  if (!isObject(item)) return item === expected ? at : DIFFERS;
+  if (!isObject(item)) return Object.is(item, expected) ? at : DIFFERS;
   if (Array.isArray(item)) {
     if (expected !== ARRAY) return DIFFERS;
     for (let index = 0; index < item.length && at !== DIFFERS; index++) at = follow(item[index], snapshot, at);
   } else if (expected === OBJECT) {
     for (const key in item) {
       if (snapshot[at] !== key) return DIFFERS;
-      at = follow(item[key], snapshot, at + 1);
+      const field = item[key];
+      // Most fields are the very strings that they were, which is told without a call.
+      at = Object.is(field, snapshot[at + 1]) ? at + 2 : follow(field, snapshot, at + 1);
       if (at === DIFFERS) return DIFFERS;
     }
   } else {

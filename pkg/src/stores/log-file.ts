@@ -80,16 +80,16 @@ export class LogFile {
       throw new EbblineError("log_damaged", this.#path, "its lines end in a carriage return alone", remedy);
     }
     const records: string[] = [];
+    const isAllUtf8 = isUtf8(complete);
     for (let start = 0; start < complete.length; ) {
       const end = complete.indexOf(NEWLINE, start);
-      const line = complete.subarray(start, end);
-      if (!isUtf8(line)) {
+      if (!isAllUtf8 && !isUtf8(complete.subarray(start, end))) {
         const place = `${this.#path}:${from.records + records.length + 1}`;
         const remedy = "Keep a copy of the file, then cut it off ahead of that line";
         throw new EbblineError("log_damaged", place, "the line is not UTF-8", remedy);
       }
       // Trimming drops a byte order mark and a carriage return, which an editor may have added.
-      const record = line.toString().trim();
+      const record = complete.toString("utf8", start, end).trim();
       if (record) records.push(record);
       start = end + 1;
     }
