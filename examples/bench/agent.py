@@ -16,6 +16,7 @@ from ebbline import Session
 # For each figure, what was measured and what it is held against: seconds, or bytes.
 Figures = dict[str, tuple[float, float]]
 
+START = 1_750_000_000
 SECONDS_BETWEEN_CALLS = 10
 SUMMARY = "The agent read the sources, changed several of them and ran the tests, of which two still fail."
 
@@ -36,7 +37,7 @@ class Agent:
 
     def step(self, request: dict[str, Any], call: int) -> Step:
         """Times `prepare` and `observe`. The provider counts and caches just as the plan expects."""
-        request, now = {**request, "tools": self._tools}, call * SECONDS_BETWEEN_CALLS
+        request, now = {**request, "tools": self._tools}, START + call * SECONDS_BETWEEN_CALLS
         start = time.process_time()
         prepared = self.session.prepare(request, now=now)
         preparing = time.process_time() - start

@@ -35,7 +35,7 @@ def measure(history: History, calls: int, root: Path, repeats: int) -> Figures:
         return agent
 
     def against(reference: Callable[[], object], seconds: Callable[[], float]) -> tuple[float, float]:
-        return medians([(seconds(), timed(reference)) for _ in range(repeats)])
+        return medians([(_collected(seconds), _collected(partial(timed, reference))) for _ in range(repeats)])
 
     parse, write = partial(json.loads, text), partial(serialise, request)
     figures = {
@@ -47,6 +47,16 @@ def measure(history: History, calls: int, root: Path, repeats: int) -> Figures:
     if platform.libc_ver()[0] == "glibc":
         figures["core_bytes"] = (_malloc_bytes(resume), len(text))
     return figures | _further_steps(resume(), history, calls, median(timed(write) for _ in range(repeats)))
+
+
+def _collected(seconds: Callable[[], float]) -> float:
+    """Neither side of a ratio pays for the other's garbage, or for a collection's walk over the benchmark's own data."""
+    gc.collect()
+    gc.freeze()
+    try:
+        return seconds()
+    finally:
+        gc.unfreeze()
 
 
 def _further_steps(agent: Agent, history: History, calls: int, serialising: float) -> Figures:
@@ -80,7 +90,7 @@ class _Mallinfo(ctypes.Structure):
 
 
 def _malloc_bytes(make: Callable[[], object]) -> int:
-    """Python keeps its small objects elsewhere, so this is the core, with the driver's few long lists and strings."""
+    """Python keeps its small objects elsewhere, so this is the native module: the core, and the driver's snapshots."""
     mallinfo = ctypes.CDLL(None).mallinfo2
     mallinfo.restype = _Mallinfo
 

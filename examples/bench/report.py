@@ -24,7 +24,10 @@ LONG_SESSIONS = {
     "read_back": ("Resume and history() / parsing", 3),
     "resume": ("Resume and a step / parsing", 3),
 }
-MEMORY = {"core_bytes": "Live session, core / history", "driver_bytes": "Live session, driver / history"}
+MEMORY = {
+    "core_bytes": "Live session, outside the host's heap / history",
+    "driver_bytes": "Live session, on it / history",
+}
 
 
 def heading(title: str, *columns: str) -> None:

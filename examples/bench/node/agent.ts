@@ -15,6 +15,7 @@ export interface History {
 export type Pair = [number, number];
 export type Figures = Record<string, Pair>;
 
+const START = 1_750_000_000_000;
 const MS_BETWEEN_CALLS = 10_000;
 export const SUMMARY =
   "The agent read the sources, changed several of them and ran the tests, of which two still fail.";
@@ -35,7 +36,7 @@ export class Agent {
 
   /** Times `prepare` and `observe`. The provider counts and caches just as the plan expects. */
   async step(request: object, call: number): Promise<{ seconds: number; compacted: boolean }> {
-    const now = call * MS_BETWEEN_CALLS;
+    const now = START + call * MS_BETWEEN_CALLS;
     const preparing = await timed(() => this.session.prepare({ ...request, tools: this.#tools }, { now }));
     const { tokens_before: before, tokens_after: after, tokens_cached: cached } = this.session.plan as Plan;
     const usage = { input_tokens: after - cached, cache_read_input_tokens: cached, output_tokens: 100 };

@@ -1,4 +1,5 @@
 // Resumes a stored session, weighs it in memory, and takes it some steps further.
+import { setTimeout } from "node:timers/promises";
 import { FileStore } from "ebbline";
 import { Agent, type Figures, type History, median, medians, type Pair, requestAt, timed } from "./agent.ts";
 import { coreBytes, coreSeconds } from "./core.ts";
@@ -24,7 +25,9 @@ export async function measureLongSession(history: History, { root, calls, repeat
   };
   const against = async (reference: () => unknown, seconds: () => Promise<number>): Promise<Pair> => {
     const pairs: Pair[] = [];
-    for (let repeat = 0; repeat < repeats; repeat++) pairs.push([await seconds(), await timed(reference)]);
+    for (let repeat = 0; repeat < repeats; repeat++) {
+      pairs.push([await collected(seconds), await collected(() => timed(reference))]);
+    }
     return medians(pairs);
   };
 
@@ -52,6 +55,13 @@ export async function measureLongSession(history: History, { root, calls, repeat
   await warm.session.close();
   const serialising = figures.long_first[1];
   return { ...figures, long_step: [median(whole), serialising], core_step: [median(core), serialising] };
+}
+
+/** Neither side of a ratio pays for the other's garbage. The pause lets the collector's own threads finish. */
+async function collected(seconds: () => Promise<number>): Promise<number> {
+  globalThis.gc?.();
+  await setTimeout(100);
+  return seconds();
 }
 
 function heapBytes(): number {
