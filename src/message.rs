@@ -164,10 +164,18 @@ pub(crate) struct Message {
     pub json: String,
     pub fingerprint: u64,
     pub markers: Vec<Marker>,
+    /// A bit for each kind among its blocks.
+    kinds: u8,
+    chars: OnceLock<u64>,
     terms: OnceLock<Terms>,
 }
 
 impl Message {
+    fn new(role: Role, blocks: Vec<Block>, json: String, fingerprint: u64, markers: Vec<Marker>) -> Self {
+        let kinds = blocks.iter().fold(0, |kinds, block| kinds | 1 << block.kind as u8);
+        Self { role, blocks, json, fingerprint, markers, kinds, chars: OnceLock::new(), terms: OnceLock::new() }
+    }
+
     pub(crate) fn parse(format: Format, json: &str) -> Result<Self> {
         limits::check_message_size(json.len())?;
         Self::read(format, &json::parse(json, ErrorCode::InvalidMessage)?, json.to_owned())
@@ -193,7 +201,7 @@ impl Message {
     fn read(format: Format, value: &Value, json: String) -> Result<Self> {
         let (fingerprint, markers) = fingerprint(value)?;
         let (role, blocks) = format.read(value)?;
-        Ok(Self { role, blocks, json, fingerprint, markers, terms: OnceLock::new() })
+        Ok(Self::new(role, blocks, json, fingerprint, markers))
     }
 
     pub(crate) fn value(&self) -> Value {
@@ -201,13 +209,14 @@ impl Message {
         self.json.parse().unwrap_or_default()
     }
 
+    #[inline(always)]
     pub(crate) fn has(&self, kind: Kind) -> bool {
-        self.blocks.iter().any(|block| block.kind == kind)
+        self.kinds & 1 << kind as u8 != 0
     }
 
     /// The characters that the model reads.
     pub(crate) fn chars(&self) -> u64 {
-        self.blocks.iter().map(|block| block.text.chars().count() as u64).sum()
+        *self.chars.get_or_init(|| self.blocks.iter().map(|block| block.text.chars().count() as u64).sum())
     }
 
     pub(crate) fn terms(&self) -> &Terms {

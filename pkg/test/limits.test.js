@@ -3,7 +3,7 @@ import "./support/instances.js";
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
-import { planCompaction } from "ebbline";
+import { planCompaction, replay } from "ebbline";
 import { answer, body, history, json, open, prepare, recall, round, START, tokens } from "./support/conversation.js";
 import { faults, wasmBytes } from "./support/instances.js";
 
@@ -92,6 +92,18 @@ describe("nesting", () => {
       assert.equal((await prepare(session, 1)).messages.length, 3);
     });
   }
+});
+
+test("a transcript of any depth is refused with its line", () => {
+  const transcript = `{"role":"user","content":${"[".repeat(100_000)}`;
+  assert.throws(() => replay(transcript), { code: "invalid_transcript", place: "line 1" });
+});
+
+test("a message past the limit is refused, and its session goes on", async () => {
+  const session = open();
+  const preparing = session.prepare(body([...history(0), ...round(0, "x".repeat(129 << 20))]));
+  await assert.rejects(preparing, { code: "limit_exceeded", place: "messages[2]" });
+  assert.equal((await prepare(session, 1)).messages.length, 3);
 });
 
 test("a result of 50 MB is paged, and its end can be found", async () => {

@@ -87,6 +87,11 @@ def test_claude_code():
     assert [note.rpartition(": ")[2] for note in report["notes"]] == ["2.", "2.", "1."]
 
 
+def test_a_message_in_an_unknown_record_is_not_dropped_in_silence():
+    report, _ = read(lines([*CLAUDE_CODE[:2], {**CLAUDE_CODE[2], "type": "reply"}]))
+    assert report["notes"] == ["Messages in records of an unknown type, left out: 1."]
+
+
 def test_a_subagents_own_file_is_read():
     _, blocks = read(lines(record for record in CLAUDE_CODE if record.get("isSidechain")))
     assert blocks == [(0, "user", "A subagent's task")]
@@ -252,6 +257,7 @@ def with_line(number, line):
         ('{"messages": []}', "line 1: there are no messages"),
         ('[\n{"role": "user", "content": "Hi"},\n{"role": "narrator", "content": "So"}\n]', "line 3: "),
         ('{"messages": [{"role": "user", "content": "Hi"}], "calls": [{"upto": 9}]}', "calls[0]"),
+        (json.dumps({"messages": [QUESTION], "calls": [{"upto": 1, "at": 1_800_000_000}]}), "calls[0]"),
         (CLEAN.encode("utf-16").decode(errors="replace"), "line 1: this is not UTF-8"),
         ("[" * 100_000, "line 1: "),
     ],

@@ -92,6 +92,15 @@ def test_what_an_action_needed_is_reported_only_when_it_was_out_of_view():
     assert missing("never_compact") == []
 
 
+def test_a_path_that_the_ledger_shows_is_in_view():
+    messages = [*history(12), *tool_round("again")]
+    for index in (1, -2):
+        messages[index]["content"][1]["input"] = {"path": "services/billing/invoice_totals.py"}
+    calls = run("balanced", recording(messages), window=8000, tiers={"microcompact": False})["calls"]
+    assert any(call["edits"] for call in calls[:-2])
+    assert calls[-2]["missing"] == []
+
+
 def test_a_sessions_own_log_replays_as_the_conversation_that_it_holds(tmp_path):
     messages = [*history(5), *tool_round("long", "a long result\n" * 20_000)]
     session = Session(format="anthropic", window=WINDOW, store=FileStore(tmp_path), id="run")

@@ -11,7 +11,17 @@ const DROPPED: &str = "[Earlier messages were dropped.]";
 /// The share of the limit, in percent, at which the summarising baseline acts.
 const SUMMARISE_AT: u64 = 80;
 
-/// Makes a baseline's edits. `summarise` bills a summary of the draft as it stands, and returns its text.
+/// Whether a baseline would edit a request of this size.
+pub(super) fn is_due(policy: ReplayPolicy, tokens: u64, limit: u64) -> bool {
+    match policy {
+        ReplayPolicy::ClearResults => true,
+        ReplayPolicy::SlidingWindow => tokens > limit,
+        ReplayPolicy::Summarise => tokens * 100 > limit * SUMMARISE_AT,
+        _ => false,
+    }
+}
+
+/// Makes the edits of a baseline that is due. `summarise` bills a summary of the draft as it stands, and returns its text.
 pub(super) fn run(
     policy: ReplayPolicy,
     draft: &mut Draft<'_>,
@@ -22,7 +32,7 @@ pub(super) fn run(
     let last_round = draft.rounds.len().saturating_sub(1);
     let (tier, code, changes) = match policy {
         ReplayPolicy::ClearResults => (Tier::Microcompact, ReasonCode::Threshold, clear(draft, keep_results)),
-        ReplayPolicy::SlidingWindow if tokens > limit => {
+        ReplayPolicy::SlidingWindow => {
             let first = draft.rounds.get(1).map_or(0, |round| round.items.start);
             let fits = |round: &usize| {
                 let dropped = draft.measure.span(first..draft.rounds[*round].items.start);
@@ -31,7 +41,7 @@ pub(super) fn run(
             let end = (2..last_round).find(fits).unwrap_or(last_round);
             (Tier::Snip, ReasonCode::OverWindow, fold(draft, 1, end, || DROPPED.into()))
         }
-        ReplayPolicy::Summarise if tokens * 100 > limit * SUMMARISE_AT => {
+        ReplayPolicy::Summarise => {
             (Tier::FullCompact, ReasonCode::Threshold, fold(draft, 0, last_round, || summarise(draft)))
         }
         _ => return Ok(()),

@@ -52,6 +52,11 @@ impl<'a> Needs<'a> {
         let mut missing: Vec<_> = reply
             .flat_map(|message| spell(message, message.terms().used.iter().filter_map(last_source).collect()))
             .collect();
+        // A ledger quotes a call's argument without its name, and in the middle of a line.
+        missing.retain(|need| {
+            let value = need.text.split_once(": ").filter(|(name, _)| !name.contains(' '));
+            !generated.iter().any(|item| item.text().contains(value.map_or(need.text.as_str(), |(_, value)| value)))
+        });
         missing.truncate(MOST_LISTED);
         missing
     }

@@ -167,22 +167,27 @@ impl<'a> Player<'a> {
     /// A baseline marks only the end of the system prompt and of the request, with the usual lifetime.
     fn baseline(&self, now: Millis, spend: &mut Spend) -> Result<(Plan, Marks, u32, u64)> {
         let cx = self.context(now)?;
+        let plan_of = |measure: &Measure, cached: u64| {
+            let tokens_after = cx.estimate(measure.total()).min(u32::MAX.into()) as u32;
+            let tokens_cached = cached.min(tokens_after.into()) as u32;
+            Plan { tokens_after, tokens_cached, sizes: measure.sizes(tokens_after), ..Plan::default() }
+        };
+        // Most calls need no draft, which takes several times as long to make as a measure.
+        let measure = Measure::of(self.view(), cx.head, &cx.profile);
+        if !baselines::is_due(self.policy, cx.estimate(measure.total()), cx.budget.limit.into()) {
+            let readable = cx.cache.readable(&cx.profile, now, self.view().items.len());
+            let cached = readable.map(|items| cx.estimate(measure.upto(items)));
+            let cached = cached.filter(|cached| *cached >= cx.profile.min_cached.into()).unwrap_or_default();
+            return Ok((plan_of(&measure, cached), Marks::default(), measure.total() as u32, 0));
+        }
         let mut draft = Draft::new(&cx, self.view());
         baselines::run(self.policy, &mut draft, self.stage.keep_results, |draft| {
             let (input, cached) = (draft.tokens().into(), draft.cached_tokens(usize::MAX));
             self.stand_in(cx.budget.summary(), draft.measure.total() as u32, (input, cached), spend)
         })?;
-        let tokens_after = draft.tokens();
         let reasons = draft.reasons.iter().map(|(tier, (code, figures))| planner::reason(*tier, true, *code, figures));
-        let plan = Plan {
-            tokens_after,
-            tokens_cached: draft.cached_tokens(usize::MAX).min(tokens_after.into()) as u32,
-            sizes: draft.measure.sizes(tokens_after),
-            reasons: reasons.collect(),
-            edits: std::mem::take(&mut draft.edits),
-            ..Plan::default()
-        };
-        Ok((plan, Marks::default(), draft.measure.total() as u32, 0))
+        let plan = Plan { reasons: reasons.collect(), ..plan_of(&draft.measure, draft.cached_tokens(usize::MAX)) };
+        Ok((Plan { edits: draft.edits, ..plan }, Marks::default(), draft.measure.total() as u32, 0))
     }
 
     /// The tokens that a request writes to the cache, and the cost of its input.

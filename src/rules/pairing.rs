@@ -48,7 +48,8 @@ impl Pairing {
             if shape.results_follow_calls && !continues && !answers {
                 pairing.close(&mut open);
             }
-            for (at, block) in view.blocks(position..position + 1) {
+            for (number, block) in message.blocks.iter().enumerate() {
+                let at = At { item: position, block: number };
                 match block.kind {
                     Kind::Call => open.push(Open { call: at, block, batch, may_wait: block.pending }),
                     Kind::Result => pairing.answer(&mut open, at, block),
@@ -69,9 +70,9 @@ impl Pairing {
         // Gemini's ids are optional on either side, so its results also name their tool.
         let is_named = |call: &Block| !block.name.is_empty() && call.name == block.name;
         let matching = open.iter().enumerate().filter(|(_, open)| open.block.id == block.id || is_named(open.block));
-        let Some((at, _)) = matching.min_by_key(|(_, open)| (open.block.id != block.id, Reverse(open.batch))) else {
-            return self.orphans.push(result);
-        };
+        let best = || Some(matching.min_by_key(|(_, open)| (open.block.id != block.id, Reverse(open.batch)))?.0);
+        let is_only_call = matches!(&open[..], [only] if only.block.id == block.id);
+        let Some(at) = is_only_call.then_some(0).or_else(best) else { return self.orphans.push(result) };
         self.pairs.push(Pair { call: open[at].call, result });
         if block.pending {
             open[at].may_wait = true;
@@ -81,7 +82,9 @@ impl Pairing {
     }
 
     fn close(&mut self, open: &mut Vec<Open<'_>>) {
-        self.unanswered.extend(open.extract_if(.., |open| !open.may_wait).map(|open| open.call));
+        if !open.is_empty() {
+            self.unanswered.extend(open.extract_if(.., |open| !open.may_wait).map(|open| open.call));
+        }
     }
 }
 

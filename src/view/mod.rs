@@ -61,6 +61,7 @@ impl Item {
         Self { index, origin, message, patches: Vec::new(), slots: Vec::new(), unread: None }
     }
 
+    #[inline(always)]
     pub(crate) fn slot(&self, block: usize) -> Slot {
         let number = (self.origin == Origin::Original).then_some(block);
         self.slots.get(block).copied().unwrap_or(Slot { number, replaced: None, evicted_with: None })

@@ -34,7 +34,9 @@ impl Measure {
         for (position, item) in items.iter().enumerate() {
             measure.bytes += item.message.json.len() as u64 + 1;
             for (number, block) in item.message.blocks.iter().enumerate() {
-                measure.media += block.media.iter().map(|media| u64::from(media.count())).sum::<u64>();
+                for media in &block.media {
+                    measure.media += u64::from(media.count());
+                }
                 let kind = match (item.origin, item.message.role, block.kind) {
                     (Origin::Preface, ..) | (_, Role::System, _) => 0,
                     _ if position < compacted || item.slot(number).evicted_with.is_some() => continue,

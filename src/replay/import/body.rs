@@ -9,6 +9,9 @@ use crate::formats::Format;
 use crate::json;
 use crate::plan::Millis;
 
+/// Recent dates in seconds. Read as milliseconds, they would keep every cache warm.
+const UNIX_SECONDS: std::ops::Range<f64> = 1e9..4e9;
+
 pub(super) fn is_message(record: &Record) -> bool {
     let has = |field: &str| !record.value[field].is_null();
     has("role") || has("parts") || matches!(record.kind(), "human" | "ai" | "system") && has("content") && !has("uuid")
@@ -55,7 +58,8 @@ fn listed_calls(calls: &[Value], messages: usize) -> Result<Vec<(usize, Option<M
     let mut least = 1;
     let read = |(index, call): (usize, &Value)| {
         let upto = call["upto"].as_u64().filter(|upto| (least..=messages as u64).contains(upto));
-        let Some(upto) = upto.filter(|_| call["at"].is_null() || call["at"].is_number()) else {
+        let is_time = call["at"].is_null() || call["at"].as_f64().is_some_and(|at| !UNIX_SECONDS.contains(&at));
+        let Some(upto) = upto.filter(|_| is_time) else {
             let message = format!("expected `upto` from {least} to {messages}, and `at` in Unix milliseconds or null");
             let remedy = "Correct the call, or leave `calls` out";
             return Err(Error::new(ErrorCode::InvalidTranscript, format!("calls[{index}]"), message, remedy));

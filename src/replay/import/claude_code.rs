@@ -23,7 +23,7 @@ pub(super) fn read(mut records: Vec<Record>, notes: &mut Vec<String>) -> Result<
     }
     let (records, parents) = link(records);
 
-    let (mut turns, mut head, mut compactions) = (Turns::default(), json!({}), 0);
+    let (mut turns, mut head, mut compactions, mut unknown) = (Turns::default(), json!({}), 0, 0);
     for mut record in last_branch(records, &parents, notes) {
         let message = &record.value["message"];
         match record.kind() {
@@ -38,9 +38,10 @@ pub(super) fn read(mut records: Vec<Record>, notes: &mut Vec<String>) -> Result<
                 let blocks = take_blocks(&mut record, "/message/content")?;
                 turns.assistant(&record, record.value["message"]["id"].as_str(), blocks);
             }
-            _ => {}
+            kind => unknown += usize::from(kind != "assistant" && message["role"].is_string()),
         }
     }
+    count_note(notes, "Messages in records of an unknown type, left out", unknown);
     count_note(notes, COMPACTIONS, compactions);
     Ok(Recording::new(Source::ClaudeCode, Format::Anthropic, head, turns.finish(notes)))
 }
