@@ -139,8 +139,10 @@ impl Block {
     }
 
     /// Raw tokens, with the media.
+    #[inline(always)]
     pub(crate) fn size(&self, images: ImageCost) -> u64 {
-        u64::from(self.tokens) + self.media.iter().map(|media| u64::from(media.tokens(images))).sum::<u64>()
+        let media = || self.media.iter().map(|media| u64::from(media.tokens(images))).sum();
+        u64::from(self.tokens) + if self.media.is_empty() { 0 } else { media() }
     }
 }
 
@@ -191,7 +193,7 @@ impl Message {
     pub(crate) fn sketch(format: Format, text: &str) -> Result<Self> {
         let (fingerprint, markers) = fingerprint(&format.dialect().user_message(text))?;
         let blocks = vec![Block { kind: Kind::Text, text: text.into(), ..Block::default() }];
-        Ok(Self { role: Role::User, blocks, json: String::new(), fingerprint, markers, terms: OnceLock::new() })
+        Ok(Self::new(Role::User, blocks, String::new(), fingerprint, markers))
     }
 
     pub(crate) fn is_sketch(&self) -> bool {

@@ -1,56 +1,61 @@
 //! The usual ways of managing context, to compare the presets with. None of them looks at prices.
 
 use super::ReplayPolicy;
-use crate::error::Result;
-use crate::plan::{Change, ReasonCode, Tier};
-use crate::planner::Draft;
-use crate::rules::rounds;
+use crate::plan::{Change, Edit, ReasonCode, Tier};
+use crate::planner::Context;
+use crate::profile::Binding;
+use crate::rules::pairing::Pairing;
+use crate::rules::rounds::{self, Round};
+use crate::view::{Measure, View};
 
 const CLEARED: &str = "[This result was cleared.]";
 const DROPPED: &str = "[Earlier messages were dropped.]";
 /// The share of the limit, in percent, at which the summarising baseline acts.
 const SUMMARISE_AT: u64 = 80;
 
-/// Whether a baseline would edit a request of this size.
-pub(super) fn is_due(policy: ReplayPolicy, tokens: u64, limit: u64) -> bool {
-    match policy {
-        ReplayPolicy::ClearResults => true,
-        ReplayPolicy::SlidingWindow => tokens > limit,
-        ReplayPolicy::Summarise => tokens * 100 > limit * SUMMARISE_AT,
-        _ => false,
-    }
-}
-
-/// Makes the edits of a baseline that is due. `summarise` bills a summary of the draft as it stands, and returns its text.
-pub(super) fn run(
+/// A baseline's edits, if it makes any, and the reason. `summarise` bills a summary of the view and returns its text.
+pub(super) fn edits(
     policy: ReplayPolicy,
-    draft: &mut Draft<'_>,
+    cx: &Context<'_>,
+    (view, measure): (&View, &Measure),
     keep_results: usize,
-    summarise: impl FnOnce(&Draft<'_>) -> String,
-) -> Result<()> {
-    let (tokens, limit) = (u64::from(draft.tokens()), u64::from(draft.cx.budget.limit));
-    let last_round = draft.rounds.len().saturating_sub(1);
+    summarise: impl FnOnce() -> String,
+) -> Option<(Vec<Edit>, ReasonCode)> {
+    let (tokens, limit) = (cx.estimate(measure.total()), u64::from(cx.budget.limit));
+    let survey = || rounds::survey(view, &Pairing::of(view));
     let (tier, code, changes) = match policy {
-        ReplayPolicy::ClearResults => (Tier::Microcompact, ReasonCode::Threshold, clear(draft, keep_results)),
-        ReplayPolicy::SlidingWindow => {
-            let first = draft.rounds.get(1).map_or(0, |round| round.items.start);
+        ReplayPolicy::ClearResults => (Tier::Microcompact, ReasonCode::Threshold, clear(view, keep_results)),
+        ReplayPolicy::SlidingWindow if tokens > limit => {
+            let rounds = survey();
+            let (first, last) = (rounds.get(1)?.items.start, rounds.len() - 1);
             let fits = |round: &usize| {
-                let dropped = draft.measure.span(first..draft.rounds[*round].items.start);
-                draft.cx.estimate(draft.measure.total() - dropped + DROPPED.len() as u64) <= limit
+                let dropped = measure.span(first..rounds[*round].items.start);
+                cx.estimate(measure.total() - dropped + DROPPED.len() as u64) <= limit
             };
-            let end = (2..last_round).find(fits).unwrap_or(last_round);
-            (Tier::Snip, ReasonCode::OverWindow, fold(draft, 1, end, || DROPPED.into()))
+            let end = (2..last).find(fits).unwrap_or(last);
+            (Tier::Snip, ReasonCode::OverWindow, vec![fold(view, &rounds, 1, end, || DROPPED.into())?])
         }
-        ReplayPolicy::Summarise => {
-            (Tier::FullCompact, ReasonCode::Threshold, fold(draft, 0, last_round, || summarise(draft)))
+        ReplayPolicy::Summarise if tokens * 100 > limit * SUMMARISE_AT => {
+            let rounds = survey();
+            let last = rounds.len().checked_sub(1)?;
+            (Tier::FullCompact, ReasonCode::Threshold, vec![fold(view, &rounds, 0, last, summarise)?])
         }
-        _ => return Ok(()),
+        _ => return None,
     };
-    draft.act(tier, code, vec![("tokens", tokens), ("limit", limit)], changes)
+    let first_changed = |change: &Change| match change {
+        Change::Fold { start, .. } => Some(*start),
+        _ => change.message(),
+    };
+    let start = changes.iter().filter_map(first_changed).min()?;
+    let mut edits: Vec<_> = changes.into_iter().map(|change| Edit { tier, change }).collect();
+    if cx.profile.binding == Binding::Rejected {
+        edits.push(Edit { tier: Tier::Repair, change: Change::DropThinking { start, end: view.len } });
+    }
+    Some((edits, code))
 }
 
-fn clear(draft: &Draft<'_>, keep: usize) -> Vec<Change> {
-    let (pairs, view) = (&draft.pairing.pairs, &draft.view);
+fn clear(view: &View, keep: usize) -> Vec<Change> {
+    let pairs = Pairing::of(view).pairs;
     let old = pairs[..pairs.len().saturating_sub(keep)].iter().rev();
     let whole = old.take_while(|pair| view.slot(pair.result).replaced.is_none());
     let addresses = whole.filter_map(|pair| view.address(pair.result));
@@ -58,12 +63,12 @@ fn clear(draft: &Draft<'_>, keep: usize) -> Vec<Change> {
 }
 
 /// Folds the rounds from `first` up to the last legal cut at or before `end`, if that removes any of the history.
-fn fold(draft: &Draft<'_>, first: usize, end: usize, text: impl FnOnce() -> String) -> Vec<Change> {
-    let end = draft.rounds.iter().skip(end).map(|round| round.group).min().unwrap_or_default();
-    let end = rounds::insertion_point(&draft.view, &draft.rounds, end);
-    if (first..end).all(|round| draft.rounds[round].generated) {
-        return Vec::new();
+fn fold(view: &View, rounds: &[Round], first: usize, end: usize, text: impl FnOnce() -> String) -> Option<Change> {
+    let end = rounds.iter().skip(end).map(|round| round.group).min().unwrap_or_default();
+    let end = rounds::insertion_point(view, rounds, end);
+    if (first..end).all(|round| rounds[round].generated) {
+        return None;
     }
-    let [start, end] = [first, end].map(|round| draft.view.index_after(draft.rounds[round].items.start));
-    vec![Change::Fold { start, end, keep: Vec::new(), text: text(), extends: false, opaque: None }]
+    let [start, end] = [first, end].map(|round| view.index_after(rounds[round].items.start));
+    Some(Change::Fold { start, end, keep: Vec::new(), text: text(), extends: false, opaque: None })
 }

@@ -11,7 +11,7 @@ use crate::head::Head;
 use crate::jobs::Order;
 use crate::log::{Record, State, StoredMessage};
 use crate::plan::{Edit, JobResult, Millis, Plan};
-use crate::planner::{self, Context, Draft};
+use crate::planner::{self, Context};
 use crate::profile::{Caching, Profile};
 use crate::session::Abilities;
 use crate::settings::{Preset, Settings};
@@ -115,12 +115,8 @@ impl<'a> Player<'a> {
             had_cache && cache.readable(&self.profile, now, items) < cache.entries.last().map(|last| last.messages);
 
         let mut spend = Spend::default();
-        let (plan, marks, raw_tokens, freed) =
+        let (plan, marks, raw_tokens) =
             if self.is_preset { self.plan(now, &mut spend)? } else { self.baseline(now, &mut spend)? };
-        if !plan.edits.is_empty() {
-            self.state.apply(0, &Record::Edits { edits: plan.edits.clone(), reasons: Default::default(), freed })?;
-            self.edits.extend(plan.edits.iter().cloned());
-        }
         let (cache_write, input_cost) = self.bill(now, &plan, &marks)?;
         self.state.apply(0, &Record::Request { at: now, tokens: raw_tokens, marks })?;
         // The provider is taken to report just what was estimated.
@@ -153,11 +149,12 @@ impl<'a> Player<'a> {
     }
 
     /// Plans, and plans again after each summary that the plan waits for.
-    fn plan(&mut self, now: Millis, spend: &mut Spend) -> Result<(Plan, Marks, u32, u64)> {
+    fn plan(&mut self, now: Millis, spend: &mut Spend) -> Result<(Plan, Marks, u32)> {
         loop {
-            let decision = planner::decide(&self.context(now)?, self.view())?;
+            let mut decision = planner::decide(&self.context(now)?, self.view())?;
             if decision.orders.iter().all(|order| !order.job.blocking) {
-                return Ok((decision.plan, decision.marks, decision.raw_tokens as u32, decision.freed));
+                self.commit(std::mem::take(&mut decision.plan.edits), decision.freed)?;
+                return Ok((decision.plan, decision.marks, decision.raw_tokens as u32));
             }
             let mut blocking = decision.orders.iter().filter(|order| order.job.blocking);
             blocking.try_for_each(|order| self.run_job(order, now, spend))?;
@@ -165,29 +162,40 @@ impl<'a> Player<'a> {
     }
 
     /// A baseline marks only the end of the system prompt and of the request, with the usual lifetime.
-    fn baseline(&self, now: Millis, spend: &mut Spend) -> Result<(Plan, Marks, u32, u64)> {
+    fn baseline(&mut self, now: Millis, spend: &mut Spend) -> Result<(Plan, Marks, u32)> {
         let cx = self.context(now)?;
-        let plan_of = |measure: &Measure, cached: u64| {
-            let tokens_after = cx.estimate(measure.total()).min(u32::MAX.into()) as u32;
-            let tokens_cached = cached.min(tokens_after.into()) as u32;
-            Plan { tokens_after, tokens_cached, sizes: measure.sizes(tokens_after), ..Plan::default() }
-        };
-        // Most calls need no draft, which takes several times as long to make as a measure.
-        let measure = Measure::of(self.view(), cx.head, &cx.profile);
-        if !baselines::is_due(self.policy, cx.estimate(measure.total()), cx.budget.limit.into()) {
-            let readable = cx.cache.readable(&cx.profile, now, self.view().items.len());
-            let cached = readable.map(|items| cx.estimate(measure.upto(items)));
-            let cached = cached.filter(|cached| *cached >= cx.profile.min_cached.into()).unwrap_or_default();
-            return Ok((plan_of(&measure, cached), Marks::default(), measure.total() as u32, 0));
+        let mut measure = Measure::of(self.view(), cx.head, &cx.profile);
+        let (tokens_before, cached) = self.estimate(&cx, &measure);
+        let summarise =
+            || self.stand_in(cx.budget.summary(), measure.total() as u32, (tokens_before.into(), cached.into()), spend);
+        let edited = baselines::edits(self.policy, &cx, (self.view(), &measure), self.stage.keep_results, summarise);
+        let (limit, cause) = (cx.budget.limit, edited.as_ref().map(|(edits, code)| (edits[0].tier, *code)));
+        if let Some((edits, _)) = edited {
+            self.commit(edits, 0)?;
+            measure = Measure::of(self.view(), &self.state.head, &self.profile);
         }
-        let mut draft = Draft::new(&cx, self.view());
-        baselines::run(self.policy, &mut draft, self.stage.keep_results, |draft| {
-            let (input, cached) = (draft.tokens().into(), draft.cached_tokens(usize::MAX));
-            self.stand_in(cx.budget.summary(), draft.measure.total() as u32, (input, cached), spend)
-        })?;
-        let reasons = draft.reasons.iter().map(|(tier, (code, figures))| planner::reason(*tier, true, *code, figures));
-        let plan = Plan { reasons: reasons.collect(), ..plan_of(&draft.measure, draft.cached_tokens(usize::MAX)) };
-        Ok((Plan { edits: draft.edits, ..plan }, Marks::default(), draft.measure.total() as u32, 0))
+        let (tokens_after, tokens_cached) = self.estimate(&self.context(now)?, &measure);
+        let freed = tokens_before.saturating_sub(tokens_after);
+        let figures = [("tokens", tokens_before.into()), ("limit", limit.into()), ("tokens_freed", freed.into())];
+        let reasons = cause.map(|(tier, code)| planner::reason(tier, true, code, &figures)).into_iter().collect();
+        let plan = Plan { tokens_after, tokens_cached, sizes: measure.sizes(tokens_after), reasons, ..Plan::default() };
+        Ok((plan, Marks::default(), measure.total() as u32))
+    }
+
+    /// The tokens of the view as it stands, and those of them that are in the cache.
+    fn estimate(&self, cx: &Context<'_>, measure: &Measure) -> (u32, u32) {
+        let upto = |items: usize| cx.estimate(measure.upto(items)).min(u32::MAX.into()) as u32;
+        let items = self.view().items.len();
+        let cached = cx.cache.readable(&cx.profile, cx.now, items).map(upto);
+        (upto(items), cached.filter(|cached| *cached >= cx.profile.min_cached).unwrap_or_default())
+    }
+
+    fn commit(&mut self, edits: Vec<Edit>, freed: u64) -> Result<()> {
+        if edits.is_empty() {
+            return Ok(());
+        }
+        self.edits.extend(edits.iter().cloned());
+        self.state.apply(0, &Record::Edits { edits, reasons: Default::default(), freed })
     }
 
     /// The tokens that a request writes to the cache, and the cost of its input.
