@@ -75,8 +75,8 @@ def test_claude_code():
     assert blocks == [
         (0, "user", "Read both, señor"),
         (1, "assistant", "Reading"),
-        (1, "calls", "one"),
-        (1, "calls", "two"),
+        (1, "calls", "path: one"),
+        (1, "calls", "path: two"),
         (2, "results", "inside one"),
         (2, "results", "inside two"),
         (3, "assistant", "Both read"),
@@ -89,7 +89,7 @@ def test_claude_code():
 
 def test_a_message_in_an_unknown_record_is_not_dropped_in_silence():
     report, _ = read(lines([*CLAUDE_CODE[:2], {**CLAUDE_CODE[2], "type": "reply"}]))
-    assert report["notes"] == ["Messages in records of an unknown type, left out: 1."]
+    assert "Messages in records of an unknown type, left out: 1." in report["notes"]
 
 
 def test_a_subagents_own_file_is_read():
@@ -125,7 +125,7 @@ def test_codex():
         )
     )
     assert (report["source"], report["format"], report["model"]) == ("codex", "openai-responses", "gpt-5")
-    assert [words for _, _, words in blocks] == ["List", "ls", "a.txt", "Listed", "Again"]
+    assert [words for _, _, words in blocks] == ["List", "cmd: ls", "a.txt", "Listed", "Again"]
     assert report["runs"][0]["calls"][0]["sizes"]["fixed"] > 0
 
 
@@ -153,7 +153,7 @@ def test_pi():
         )
     )
     assert (report["source"], report["model"]) == ("pi", "claude-sonnet-4-5")
-    assert [words for _, _, words in blocks] == ["Read", "one", "inside one", "What was tried", "$ pwd\n/repo"]
+    assert [words for _, _, words in blocks] == ["Read", "path: one", "inside one", "What was tried", "$ pwd\n/repo"]
 
 
 CLEAN = lines(CLAUDE_CODE)

@@ -93,7 +93,7 @@ def test_what_an_action_needed_is_reported_only_when_it_was_out_of_view():
 
 
 def test_a_path_that_the_ledger_shows_is_in_view():
-    messages = [*history(12), *tool_round("again")]
+    messages = [*history(20), *tool_round("again")]
     for index in (1, -2):
         messages[index]["content"][1]["input"] = {"path": "services/billing/invoice_totals.py"}
     calls = run("balanced", recording(messages), window=8000, tiers={"microcompact": False})["calls"]
