@@ -7,6 +7,8 @@ WASM_PROFILE := $(if $(filter dev,$(PROFILE)),dev,wasm)
 WASM_BUILT := $(or $(CARGO_TARGET_DIR),target)/wasm32-unknown-unknown/$(WASM_PROFILE:dev=debug)/ebbline_wasm.wasm
 # The module after wasm-bindgen and wasm-opt. Each profile has its own, so that switching back costs nothing.
 WASM_READY := $(WASM_BUILT:.wasm=.ready.wasm)
+# Chosen for the gzipped size, which inlining large functions raises.
+WASM_OPT := -Oz --one-caller-inline-max-function-size 40 --low-memory-unused --zero-filled-memory --strip-debug --strip-producers
 
 .PHONY: js-env js wasm-built
 
@@ -25,7 +27,7 @@ wasm-built: rust
 $(WASM_READY): $(WASM_BUILT) bindings/build/src/glue.rs | js-env
 	cargo run --locked --quiet --profile glue --package ebbline-build --bin glue -- $< $@ $@.ts
 ifeq ($(WASM_PROFILE),wasm)
-	$(NPM_BIN)/wasm-opt -Oz --one-caller-inline-max-function-size 40 --strip-debug --strip-producers $@ --output $@
+	$(NPM_BIN)/wasm-opt $(WASM_OPT) $@ --output $@
 endif
 
 # The package, in pkg/dist. Any file of the repository can then import "ebbline".
