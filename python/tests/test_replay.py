@@ -93,12 +93,14 @@ def test_what_an_action_needed_is_reported_only_when_it_was_out_of_view():
 
 
 def test_a_path_that_the_ledger_shows_is_in_view():
-    messages = [*history(20), *tool_round("again")]
+    messages = [*history(30), *tool_round("again")]
     for index in (1, -2):
         messages[index]["content"][1]["input"] = {"path": "services/billing/invoice_totals.py"}
-    calls = run("balanced", recording(messages), window=8000, tiers={"microcompact": False})["calls"]
-    assert any(call["edits"] for call in calls[:-2])
-    assert calls[-2]["missing"] == []
+    tiers = {**MODEL_FREE, "microcompact": False, "snip": {"ledger_tokens": 3000}}
+    played = run("balanced", recording(messages), tiers=tiers, explain=30)
+    [row] = [row for row in played["explained"]["rows"] if any(block["message"] == 1 for block in row["before"])]
+    assert row["tier"] == "snip"
+    assert played["calls"][-1]["missing"] == []
 
 
 def test_a_sessions_own_log_replays_as_the_conversation_that_it_holds(tmp_path):
