@@ -7,30 +7,27 @@ import ctypes
 import gc
 import json
 import platform
-import tracemalloc
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
+from itertools import count
 from statistics import median
+from typing import Any
 
 from agent import Agent, Figures, medians, serialise, timed
 from histories import History
 from steps import first_step
-from stores import ID
+from stores import Stored
 
-from ebbline import FileStore
+LARGER_THAN_CACHES = 64 << 20
 
 
-def measure(history: History, calls: int, root: Path, repeats: int) -> Figures:
-    """The store at `root` has seen `calls` of the history's calls."""
+def measure(history: History, stored: Stored, shortest: Stored, repeats: int) -> Figures:
+    calls = stored.calls
     request = history.request(history.ends[calls - 1])
     text = serialise(request)
 
-    def reopen() -> Agent:
-        return Agent(history, store=FileStore(root), id=ID)
-
-    def resume() -> Agent:
-        agent = reopen()
+    def resume(request: dict[str, Any] = request) -> Agent:
+        agent = stored.open(history)
         agent.step(request, calls - 1)
         return agent
 
@@ -39,18 +36,21 @@ def measure(history: History, calls: int, root: Path, repeats: int) -> Figures:
 
     parse, write = partial(json.loads, text), partial(serialise, request)
     figures = {
-        "read_back": against(parse, lambda: timed(lambda: reopen().session.history())),
+        "read_back": against(parse, lambda: timed(lambda: stored.open(history).session.history())),
         "resume": against(parse, lambda: timed(resume)),
         "long_first": against(write, lambda: first_step(history, calls - 1)),
-        "driver_bytes": (_python_bytes(resume), len(text)),
     }
     if platform.libc_ver()[0] == "glibc":
-        figures["core_bytes"] = (_malloc_bytes(resume), len(text))
-    return figures | _further_steps(resume(), history, calls, median(timed(write) for _ in range(repeats)))
+        # A caller that goes on from the last request leaves the driver next to nothing to remember.
+        core = _malloc_bytes(partial(resume, stored.open(history).step(request, calls - 1).request))
+        figures["core_bytes"] = (core, len(text))
+        figures["driver_bytes"] = (_malloc_bytes(resume) - core, len(text))
+    step, core, shortest_core = _further_steps(history, stored, shortest)
+    return figures | {"long_step": (step, figures["long_first"][1]), "core_step": (core, shortest_core)}
 
 
 def _collected(seconds: Callable[[], float]) -> float:
-    """Neither side of a ratio pays for the other's garbage, or for a collection's walk over the benchmark's own data."""
+    """Neither side of a ratio pays for the other's garbage, or for a walk over the benchmark's own data."""
     gc.collect()
     gc.freeze()
     try:
@@ -59,27 +59,26 @@ def _collected(seconds: Callable[[], float]) -> float:
         gc.unfreeze()
 
 
-def _further_steps(agent: Agent, history: History, calls: int, serialising: float) -> Figures:
-    """Every other step runs under the profiler, which tells how long its calls of the core took."""
+def _further_steps(history: History, stored: Stored, shortest: Stored) -> tuple[float, float, float]:
+    """Both sessions take the same rounds in turn. Gives the median step, and the core's part of it in each."""
+    agent, other = stored.open(history), shortest.open(history)
+    ballast = bytes([0]) * LARGER_THAN_CACHES
+
+    def in_core(agent: Agent, call: int) -> float:
+        request, profile = history.request(history.ends[call]), cProfile.Profile()
+        # A long history's walk empties the processor's caches, and so does waiting for a model. Here both start cold.
+        ballast.find(1)
+        profile.runcall(agent.step, request, call)
+        return sum(entry.totaltime for entry in profile.getstats() if "Engine' objects" in str(entry.code))
+
     whole, core = [], []
-    for call in range(calls, len(history.ends)):
-        step = partial(agent.step, history.request(history.ends[call]), call)
-        if call % 2:
-            whole.append(step().seconds)
-        else:
-            profile = cProfile.Profile()
-            profile.runcall(step)
-            core.append(sum(entry.totaltime for entry in profile.getstats() if "Engine' objects" in str(entry.code)))
-    return {"long_step": (median(whole), serialising), "core_step": (median(core), serialising)}
-
-
-def _python_bytes(make: Callable[[], object]) -> int:
-    tracemalloc.start()
-    _alive = make()
-    gc.collect()
-    size, _ = tracemalloc.get_traced_memory()
-    tracemalloc.stop()
-    return size
+    for call, other_call in zip(range(stored.calls, len(history.ends)), count(shortest.calls)):
+        if call % 5:
+            core.append((in_core(agent, call), in_core(other, other_call)))
+        else:  # the profiler slows the driver down
+            whole.append(agent.step(history.request(history.ends[call]), call).seconds)
+            other.step(history.request(history.ends[other_call]), other_call)
+    return median(whole), *medians(core)
 
 
 class _Mallinfo(ctypes.Structure):
@@ -90,7 +89,7 @@ class _Mallinfo(ctypes.Structure):
 
 
 def _malloc_bytes(make: Callable[[], object]) -> int:
-    """Python keeps its small objects elsewhere, so this is the native module: the core, and the driver's snapshots."""
+    """What stays allocated in the C library's heap, where the core and the driver's snapshots live."""
     mallinfo = ctypes.CDLL(None).mallinfo2
     mallinfo.restype = _Mallinfo
 

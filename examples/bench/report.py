@@ -19,15 +19,13 @@ STEPS = {
     "peer": ("Median step / LangChain's decision", 1),
 }
 LONG_SESSIONS = {
+    "core_step": ("Step in the core / the same in the shortest session", FLAT),
     "long_step": ("Step with a FileStore / serialising", None),
     "long_first": ("First step / serialising", 4),
     "read_back": ("Resume and history() / parsing", 3),
     "resume": ("Resume and a step / parsing", 3),
 }
-MEMORY = {
-    "core_bytes": "Live session, outside the host's heap / history",
-    "driver_bytes": "Live session, on it / history",
-}
+MEMORY = {"core_bytes": "Live session, core / history", "driver_bytes": "Live session, driver / history"}
 
 
 def heading(title: str, *columns: str) -> None:
@@ -66,10 +64,8 @@ def steps(title: str, hosts: list[Figures]) -> None:
         ratios(label, [host.get(name) for host in hosts], target, milliseconds)
 
 
-def long_session(title: str, hosts: list[Figures], shortest: list[Figures], stored: tuple[float, float]) -> None:
+def long_session(title: str, hosts: list[Figures], stored: tuple[float, float]) -> None:
     heading(title, "Python", "Node", "Target")
-    core = [(host["core_step"][0], base["core_step"][0]) for host, base in zip(hosts, shortest, strict=True)]
-    ratios("Core's step / the shortest session's", [*core], FLAT, milliseconds)
     for name, (label, target) in LONG_SESSIONS.items():
         ratios(label, [host[name] for host in hosts], target, milliseconds)
     for name, label in MEMORY.items():

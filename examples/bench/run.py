@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import json
-import shutil
 import subprocess
 import tempfile
 from pathlib import Path
@@ -50,25 +49,25 @@ def main() -> None:
 
 
 def store_size(history: History, root: Path) -> tuple[float, float]:
-    stores.write(history, len(history.ends), root)
-    return stores.weigh(history, len(history.ends), root)
+    return stores.write(history, len(history.ends), root).weigh(history)
 
 
 def measure_long_sessions(base: History, period: int, lengths: dict[int, int], scratch: Path) -> None:
-    shortest: list[Figures] = []
+    shortest = None
     for periods, repeats in lengths.items():
-        calls = period * periods + 1
         history = histories.stretched(base, period, period * periods + period // 2)
-        for_python, for_node = scratch / f"python-{periods}", scratch / f"node-{periods}"
-        stores.write(history, calls, for_python)
-        stored = stores.weigh(history, calls, for_python)
-        shutil.copytree(for_python, for_node)
+        stored = stores.write(history, period * periods + 1, scratch / f"{periods}-periods")
+        shortest = shortest or stored
+        # Steps add to a store, so each host gets its own copies.
+        long, short, node_long, node_short = (
+            original.copy(scratch / f"{periods}-periods-{number}")
+            for number, original in enumerate([stored, shortest] * 2)
+        )
         hosts = [
-            long_session.measure(history, calls, for_python, repeats),
-            in_node("long-session", history, calls=calls, root=str(for_node), repeats=repeats),
+            long_session.measure(history, long, short, repeats),
+            in_node("long-session", history, stored=vars(node_long), shortest=vars(node_short), repeats=repeats),
         ]
-        shortest = shortest or hosts
-        report.long_session(f"{history.ends[calls - 1]:,} messages", hosts, shortest, stored)
+        report.long_session(f"{history.ends[stored.calls - 1]:,} messages", hosts, stored.weigh(history))
 
 
 def in_node(measurement: str, history: History, **arguments: object) -> Figures:

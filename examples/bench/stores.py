@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import shutil
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +13,26 @@ from histories import History
 from ebbline import FileStore, MemoryStore
 
 ID = "bench"
+
+
+@dataclass(frozen=True)
+class Stored:
+    """A store whose session has made a history's first `calls` calls."""
+
+    root: str
+    calls: int
+
+    def open(self, history: History) -> Agent:
+        return Agent(history, store=FileStore(self.root), id=ID)
+
+    def copy(self, root: Path) -> Stored:
+        shutil.copytree(self.root, root)
+        return Stored(str(root), self.calls)
+
+    def weigh(self, history: History) -> tuple[float, float]:
+        """Its bytes, and those of its last request's whole history as JSON."""
+        size = sum(path.stat().st_size for path in Path(self.root).rglob("*") if path.is_file())
+        return size, len(serialise(history.request(history.ends[self.calls - 1])))
 
 
 class _StagedStore(MemoryStore):
@@ -31,8 +53,7 @@ class _StagedStore(MemoryStore):
             store.put(ID, key, self.get(ID, key) or "")
 
 
-def write(history: History, calls: int, root: Path) -> None:
-    """Leaves at `root` the store of a session that has made the history's first `calls` calls."""
+def write(history: History, calls: int, root: Path) -> Stored:
     store = _StagedStore()
     agent = Agent(history, store=store, id=ID)
     field = history.field
@@ -43,9 +64,4 @@ def write(history: History, calls: int, root: Path) -> None:
         sent = agent.step({**history.head, field: sent + history.messages[start:end]}, call).request[field]
         start = end
     store.save(root)
-
-
-def weigh(history: History, calls: int, root: Path) -> tuple[float, float]:
-    """The bytes of a store, and those of its last request's whole history as JSON."""
-    stored = sum(path.stat().st_size for path in root.rglob("*") if path.is_file())
-    return stored, len(serialise(history.request(history.ends[calls - 1])))
+    return Stored(str(root), calls)

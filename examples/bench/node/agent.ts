@@ -46,12 +46,13 @@ export class Agent {
   }
 }
 
-/** In processor time, which other programs disturb less than the wall clock. */
+/** Other programs add to the wall clock, and V8's own threads to processor time, so the lesser of the two counts. */
 export async function timed(work: () => unknown): Promise<number> {
-  const start = process.cpuUsage();
+  const [processor, wall] = [process.cpuUsage(), performance.now()];
   await work();
-  const { user, system } = process.cpuUsage(start);
-  return (user + system) / 1e6;
+  const elapsed = (performance.now() - wall) / 1e3;
+  const { user, system } = process.cpuUsage(processor);
+  return Math.min(elapsed, (user + system) / 1e6);
 }
 
 export function median(values: number[]): number {

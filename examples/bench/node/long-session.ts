@@ -1,26 +1,38 @@
 // Resumes a stored session, weighs it in memory, and takes it some steps further.
 import { setTimeout } from "node:timers/promises";
 import { FileStore } from "ebbline";
-import { Agent, type Figures, type History, median, medians, type Pair, requestAt, timed } from "./agent.ts";
+import { Agent, type Figures, type History, medians, type Pair, requestAt, timed } from "./agent.ts";
 import { coreBytes, coreSeconds } from "./core.ts";
 import { firstStep } from "./steps.ts";
 
-/** The store at `root` has seen `calls` of the history's calls. */
-export interface Stored {
+/** A store whose session has made a history's first `calls` calls. */
+interface Stored {
   root: string;
   calls: number;
+}
+
+export interface LongSession {
+  stored: Stored;
+  shortest: Stored;
   repeats: number;
 }
 
-export async function measureLongSession(history: History, { root, calls, repeats }: Stored): Promise<Figures> {
+const LARGER_THAN_CACHES = 64 << 20;
+
+function open(history: History, { root }: Stored): Agent {
+  return new Agent(history, { store: new FileStore(root), id: "bench" });
+}
+
+export async function measureLongSession(history: History, task: LongSession): Promise<Figures> {
+  const { stored, shortest, repeats } = task;
+  const { calls } = stored;
   const request = requestAt(history, calls - 1);
   const write = (): Buffer => Buffer.from(JSON.stringify(request));
   const text = write();
   const parse = (): unknown => JSON.parse(text.toString());
-  const reopen = (): Agent => new Agent(history, { store: new FileStore(root), id: "bench" });
   const resume = (agent: Agent): Promise<unknown> => agent.step(request, calls - 1);
   const afresh = async (work: (agent: Agent) => Promise<unknown>): Promise<number> => {
-    const agent = reopen();
+    const agent = open(history, stored);
     return timed(() => work(agent)).finally(() => agent.session.close());
   };
   const against = async (reference: () => unknown, seconds: () => Promise<number>): Promise<Pair> => {
@@ -33,7 +45,8 @@ export async function measureLongSession(history: History, { root, calls, repeat
 
   // This session warms the compilers up, and keeps the one instance of the core alive.
   const warm = new Agent(history);
-  for (let call = 0; call < Math.min(calls, 500); call++) await warm.step(requestAt(history, call), call);
+  for (let call = 0; call < shortest.calls; call++) await warm.step(requestAt(history, call), call);
+  for (let repeat = 0; repeat < 10; repeat++) await firstStep(history, shortest.calls - 1);
   const figures: Figures = {
     read_back: await against(parse, () => afresh((agent) => agent.session.history())),
     resume: await against(parse, () => afresh(resume)),
@@ -41,20 +54,32 @@ export async function measureLongSession(history: History, { root, calls, repeat
   };
 
   const [coreBefore, heapBefore] = [coreBytes(), heapBytes()];
-  const agent = reopen();
+  const agent = open(history, stored);
   await resume(agent);
   figures.core_bytes = [coreBytes() - coreBefore, text.length];
   figures.driver_bytes = [heapBytes() - heapBefore, text.length];
 
-  const [whole, core]: number[][] = [[], []];
-  for (let call = calls; call < history.ends.length; call++) {
-    const start = coreSeconds();
-    whole.push((await agent.step(requestAt(history, call), call)).seconds);
-    core.push(coreSeconds() - start);
+  const [step, core, shortestCore] = await furtherSteps(history, stored, shortest);
+  await Promise.all([warm.session.close(), agent.session.close()]);
+  return { ...figures, long_step: [step, figures.long_first[1]], core_step: [core, shortestCore] };
+}
+
+/** Both sessions take the same rounds in turn. Gives the median step, and the core's part of it in each. */
+async function furtherSteps(history: History, stored: Stored, shortest: Stored): Promise<number[]> {
+  const [agent, other] = [open(history, stored), open(history, shortest)];
+  const ballast = Buffer.alloc(LARGER_THAN_CACHES, 1);
+  const step = async (agent: Agent, call: number): Promise<Pair> => {
+    const [request, start] = [requestAt(history, call), coreSeconds()];
+    // A long history's walk empties the processor's caches, and so does waiting for a model. Here both start cold.
+    ballast.indexOf(0);
+    return [(await agent.step(request, call)).seconds, coreSeconds() - start];
+  };
+  const [long, short]: Pair[][] = [[], []];
+  for (let count = 0; stored.calls + count < history.ends.length; count++) {
+    long.push(await step(agent, stored.calls + count));
+    short.push(await step(other, shortest.calls + count));
   }
-  await warm.session.close();
-  const serialising = figures.long_first[1];
-  return { ...figures, long_step: [median(whole), serialising], core_step: [median(core), serialising] };
+  return [...medians(long), medians(short)[1]];
 }
 
 /** Neither side of a ratio pays for the other's garbage. The pause lets the collector's own threads finish. */
