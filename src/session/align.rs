@@ -35,10 +35,18 @@ pub(super) struct Link {
     /// The view as the driver has it.
     pub entries: Vec<(Arc<Message>, Option<usize>)>,
     pub entries_unmarked: bool,
-    /// The last request's number, estimate and expected cache read.
-    pub expected: Option<(u64, u32, u32)>,
+    pub expected: Option<Expected>,
     /// The model may have answered requests that never reached the log.
     pub distrusts_thinking: bool,
+}
+
+/// What the plan of the last request foresaw.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Expected {
+    pub request: u64,
+    pub tokens: u32,
+    pub cached: u32,
+    pub has_jobs: bool,
 }
 
 /// Where the caller's list leaves the known history, and what it has from there on.

@@ -37,14 +37,10 @@ impl Core {
         let estimated = cx.estimate(sent.raw_tokens.into()).min(u32::MAX.into()) as u32;
         let window = if self.options.mode == Mode::On { cx.budget.window } else { u32::MAX };
         let trusted = cx.cache.calibration.is_plausible(estimated.saturating_sub(usage.cleared), usage.input, window);
-        let expected = self
-            .link
-            .expected
-            .filter(|(id, ..)| *id == seq && self.options.mode == Mode::On)
-            .map(|(.., cached)| cached);
+        let expected = self.link.expected.filter(|expected| expected.request == seq && self.options.mode == Mode::On);
         let verdict = match expected.zip(usage.read) {
             _ if !trusted => Some(Verdict::Implausible),
-            Some((expected, read)) if usage.cleared == 0 => self.judge_cache(&cx, expected, read, usage.input),
+            Some((expected, read)) if usage.cleared == 0 => self.judge_cache(&cx, expected.cached, read, usage.input),
             _ => None,
         };
         let Usage { input, write, output, cleared, .. } = usage;
@@ -60,12 +56,13 @@ impl Core {
             cost,
             trusted,
         });
-        if verdict == Some(Verdict::Miss) {
-            self.host.report(EventDetail::CacheMiss { expected: expected.unwrap_or_default(), read: cache_read });
+        if let Some(expected) = expected.filter(|_| verdict == Some(Verdict::Miss)) {
+            self.host.report(EventDetail::CacheMiss { expected: expected.cached, read: cache_read });
         }
-        Ok(Reply::Observed {
-            start_jobs: self.options.background == Background::Auto && !self.due_jobs(now)?.is_empty(),
-        })
+        // The plan has looked for jobs in this same view. Only a larger size than it knew is a reason to look again.
+        let is_settled = expected.is_some_and(|plan| !plan.has_jobs && input.saturating_sub(plan.tokens) <= input / 32);
+        let start_jobs = self.options.background == Background::Auto && !is_settled && !self.due_jobs(now)?.is_empty();
+        Ok(Reply::Observed { start_jobs })
     }
 
     fn judge_cache(&self, cx: &Context<'_>, expected: u32, read: u32, input: u32) -> Option<Verdict> {

@@ -1,5 +1,6 @@
 //! `prepare`, in order: take the head, take the new messages, plan, record, reply.
 
+use super::align::Expected;
 use super::{Abilities, Core, Incoming, Mode, Reply};
 use crate::error::Result;
 use crate::log::Record;
@@ -40,7 +41,8 @@ impl Core {
         let id = self.journal.next_seq();
         self.commit(Record::Request { at: now, tokens, marks })?;
         self.save().await?;
-        self.link.expected = Some((id, plan.tokens_after, plan.tokens_cached));
+        let (tokens, cached, has_jobs) = (plan.tokens_after, plan.tokens_cached, !plan.jobs.is_empty());
+        self.link.expected = Some(Expected { request: id, tokens, cached, has_jobs });
         self.link.distrusts_thinking = false;
         self.report_edits(&plan);
         self.host.report(request_event);
