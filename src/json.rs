@@ -38,15 +38,6 @@ pub(crate) fn repair_surrogates(json: &str) -> Cow<'_, str> {
     repaired
 }
 
-/// As [`str::lines`], but faster, and a carriage return stays.
-pub(crate) fn lines(mut text: &str) -> impl Iterator<Item = &str> {
-    std::iter::from_fn(move || {
-        let line = &text[..memchr::memchr(b'\n', text.as_bytes()).unwrap_or(text.len())];
-        text = text.get(line.len() + 1..).or((!text.is_empty()).then_some(""))?;
-        Some(line)
-    })
-}
-
 /// Where the string literals of valid JSON are, their quotes included.
 pub(crate) fn literals(json: &str) -> impl Iterator<Item = Range<usize>> {
     let mut quotes = json.match_indices('"').map(|(at, _)| at).filter(|&at| !is_escaped(json, at));

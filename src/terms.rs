@@ -46,22 +46,26 @@ impl Terms {
 }
 
 pub(crate) fn collect(text: &str, terms: &mut Vec<Term>) {
-    for line in crate::json::lines(text).filter(|line| line.len() >= SHORTEST_LINE).map(without_number) {
-        if line.len() >= SHORTEST_LINE {
-            terms.push(xxh3_64(line.as_bytes()) as Term | 1);
-        }
-    }
-    let (bytes, mut len, mut at) = (text.as_bytes(), 0, 0);
-    // A plain loop that branches only at the end of a long word, since most words are short.
+    let bytes = text.as_bytes();
+    let (mut at, mut line_start, mut word_len) = (0, 0, 0);
+    // Every message passes through here, so it is a plain loop that branches only where a line or a long word ends.
     while at <= bytes.len() {
-        let in_word = if at < bytes.len() { IN_WORD[bytes[at] as usize] as usize } else { 0 };
-        if len * (1 - in_word) >= SHORTEST_NAME {
-            let word = without_stop(&bytes[at - len..at]);
+        let byte = if at < bytes.len() { bytes[at] } else { b'\n' };
+        let in_word = IN_WORD[byte as usize] as usize;
+        if word_len * (1 - in_word) >= SHORTEST_NAME {
+            let word = without_stop(&bytes[at - word_len..at]);
             if is_name(word) {
                 terms.push(xxh3_64(word) as Term & !1);
             }
         }
-        (len, at) = ((len + 1) * in_word, at + 1);
+        if byte == b'\n' {
+            let line = if at - line_start < SHORTEST_LINE { "" } else { without_number(&text[line_start..at]) };
+            if line.len() >= SHORTEST_LINE {
+                terms.push(xxh3_64(line.as_bytes()) as Term | 1);
+            }
+            line_start = at + 1;
+        }
+        (at, word_len) = (at + 1, (word_len + 1) * in_word);
     }
 }
 
@@ -78,8 +82,11 @@ const IN_WORD: [bool; 256] = {
 /// File viewers put a number ahead of each line.
 fn without_number(line: &str) -> &str {
     let line = line.trim_ascii();
+    if !line.as_bytes().first().is_some_and(u8::is_ascii_digit) {
+        return line;
+    }
     let rest = line.trim_start_matches(|letter: char| letter.is_ascii_digit());
-    rest.strip_prefix(['\t', ':', '|', '→']).filter(|_| rest.len() < line.len()).map_or(line, str::trim_ascii)
+    rest.strip_prefix(['\t', ':', '|', '→']).map_or(line, str::trim_ascii)
 }
 
 fn without_stop(word: &[u8]) -> &[u8] {

@@ -68,7 +68,7 @@ fn abbreviated(text: &str, earlier: &[&str]) -> String {
 /// The length of the whole lines with which both texts start.
 fn same_lines(one: &str, other: &str) -> usize {
     let same = one.bytes().zip(other.bytes()).take_while(|(one, other)| one == other).count();
-    memchr::memrchr(b'\n', &one.as_bytes()[..same]).map_or(0, |at| at + 1)
+    one.as_bytes()[..same].iter().rposition(|&byte| byte == b'\n').map_or(0, |at| at + 1)
 }
 
 fn expanded(text: &str, earlier: &[&str]) -> Option<String> {

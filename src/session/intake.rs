@@ -88,7 +88,7 @@ impl Core {
                 };
             }
             let field = self.format()?.shape().history;
-            let lines: Vec<_> = json::lines(&lines).collect();
+            let lines: Vec<_> = lines.lines().collect();
             limits::check_message_count(field, kept + lines.len())?;
             let owns_markers = outgoing::owns_markers(&self.context(now)?, self.view()?);
             let Alignment { common, mut new } = self.link.align(&mut self.state, kept, &lines, owns_markers)?;

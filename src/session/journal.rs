@@ -9,7 +9,6 @@ use super::host::failure;
 use super::{Core, Effect, Mode, OnError, Outcome};
 use crate::error::{Error, ErrorCode, Result};
 use crate::event::EventDetail;
-use crate::json;
 use crate::log::{self, Reading, Record, State, Stored, StoredMessage};
 use crate::message::Message;
 use crate::plan::Page;
@@ -165,7 +164,7 @@ impl Core {
         if after < *written {
             lines = self.read(&self.options.id, after).await?;
             // Another writer may have added more since this command began.
-            let own = json::lines(&lines).take((written - after) as usize);
+            let own = lines.lines().take((written - after) as usize);
             let (count, len) = own.fold((0, 0), |(count, len), line| (count + 1, len + line.len() + 1));
             if count < written - after {
                 let message = "the log has lost records, so the session may have been deleted";
@@ -185,7 +184,7 @@ impl Core {
     pub(super) async fn catch_up(&mut self) -> Result<()> {
         let (id, written) = (self.options.id.clone(), self.journal.written);
         let lines = self.read(&id, written).await?;
-        let reading = Reading::of(json::lines(&lines), written)?;
+        let reading = Reading::of(lines.lines(), written)?;
         let count = reading.count;
         if count == 0 {
             return Ok(());
@@ -199,7 +198,7 @@ impl Core {
         }
         // The log went another way than this state did, and the log is the truth.
         let whole = if written > 0 { self.read(&id, 0).await? } else { String::new() };
-        let reading = if written > 0 { Reading::of(json::lines(&whole), 0)? } else { reading };
+        let reading = if written > 0 { Reading::of(whole.lines(), 0)? } else { reading };
         self.start_from(reading).await?;
         self.link.distrusts_thinking |= had_queue;
         Ok(())
@@ -219,7 +218,7 @@ impl Core {
         let mut lines = self.own_lines(0).await?;
         Stored::Record(extra.clone()).write(self.journal.next_seq(), None, &mut lines);
         let mut state = State::default();
-        self.fold_into(&mut state, Reading::of(json::lines(&lines), 0)?).await?;
+        self.fold_into(&mut state, Reading::of(lines.lines(), 0)?).await?;
         Ok(state)
     }
 

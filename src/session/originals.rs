@@ -5,7 +5,6 @@ use serde_json::Value;
 use super::host::failure;
 use super::{Core, Effect, Outcome, Reply};
 use crate::error::{Error, ErrorCode, Result};
-use crate::json;
 use crate::log::{self, Kin, Reading, Stored, StoredMessage};
 use crate::message::Message;
 use crate::recall::{self, Wanted, search};
@@ -42,7 +41,7 @@ impl Core {
         let seen = &seen[wanted.start.min(seen.len())..wanted.end.min(seen.len())];
         let Some(after) = seen.first().map(|first| first.seq - 1) else { return Ok(Vec::new()) };
         let text = self.own_lines(after).await?;
-        let lines: Vec<_> = json::lines(&text).collect();
+        let lines: Vec<_> = text.lines().collect();
         let owners = self.page_owners(&self.options.id, self.state.origins.iter());
         let mut messages = Vec::with_capacity(seen.len());
         for seq in seen.iter().map(|seen| seen.seq) {
@@ -58,7 +57,7 @@ impl Core {
 
     async fn child_messages(&self, id: &str, wanted: std::ops::Range<usize>) -> Result<Vec<String>> {
         let lines = self.read(id, 0).await?;
-        let mut reading = Reading::of(json::lines(&lines), 0)?;
+        let mut reading = Reading::of(lines.lines(), 0)?;
         let mut messages = Vec::new();
         // The id may have been taken by an unrelated session since.
         let parent = reading.origins().next_back().filter(|origin| origin.child).map(|origin| origin.id.clone());
@@ -74,13 +73,13 @@ impl Core {
 
     pub(super) async fn history(&self) -> Result<Reply> {
         let lines = self.own_lines(0).await?;
-        self.history_in(&mut Reading::of(json::lines(&lines), 0)?).await
+        self.history_in(&mut Reading::of(lines.lines(), 0)?).await
     }
 
     /// A resume often begins with the history. One reading of the log then gives both that and the state.
     pub(super) async fn open_with_history(&mut self) -> Result<Reply> {
         let lines = self.read(&self.options.id, 0).await?;
-        let mut reading = Reading::of(json::lines(&lines), 0)?;
+        let mut reading = Reading::of(lines.lines(), 0)?;
         let history = self.history_in(&mut reading).await?;
         self.start_from(reading).await?;
         self.check_format(self.state.format(), "the stored log")?;

@@ -1,5 +1,6 @@
 //! The view: the messages that a request holds, which is the history with its edits applied.
 
+mod blocks;
 mod edit;
 pub(crate) mod render;
 mod size;
@@ -7,6 +8,7 @@ mod size;
 use std::ops::Range;
 use std::sync::Arc;
 
+use blocks::Blocks;
 pub(crate) use edit::Touched;
 use serde_json::Value;
 pub(crate) use size::Measure;
@@ -161,13 +163,11 @@ impl View {
         }
     }
 
-    pub(crate) fn blocks(&self, items: Range<usize>) -> impl DoubleEndedIterator<Item = (At, &Block)> {
-        items.flat_map(|item| {
-            self.items[item].message.blocks.iter().enumerate().map(move |(block, found)| (At { item, block }, found))
-        })
+    pub(crate) fn blocks(&self, items: Range<usize>) -> Blocks<'_> {
+        Blocks { items: &self.items, front: At { item: items.start, block: 0 }, back: At { item: items.end, block: 0 } }
     }
 
-    pub(crate) fn all_blocks(&self) -> impl DoubleEndedIterator<Item = (At, &Block)> {
+    pub(crate) fn all_blocks(&self) -> Blocks<'_> {
         self.blocks(0..self.items.len())
     }
 }

@@ -8,12 +8,24 @@ use crate::message::{Kind, Role};
 use crate::plan::Sizes;
 use crate::profile::Profile;
 
+/// The fields of [`Sizes`], in order.
+#[derive(Clone, Copy)]
+enum Share {
+    Fixed,
+    User,
+    Assistant,
+    Thinking,
+    Calls,
+    Results,
+    Generated,
+}
+
 /// Sizes in raw tokens.
 #[derive(Debug, Default)]
 pub(crate) struct Measure {
     /// The size of the head and the first `n` items, for each `n`.
     ends: Vec<u64>,
-    /// By the fields of [`Sizes`], in order.
+    /// For each [`Share`].
     kinds: [u64; 7],
     pub bytes: u64,
     /// Images and PDF pages.
@@ -29,7 +41,7 @@ impl Measure {
         let thinking_from = if profile.keeps_thinking { 0 } else { last_turn.unwrap_or_default() };
         let mut measure = Self { ends: Vec::with_capacity(items.len() + 1), bytes: head.bytes, ..Self::default() };
         let mut total = u64::from(head.tokens);
-        measure.kinds[0] = total;
+        measure.kinds[Share::Fixed as usize] = total;
         measure.ends.push(total);
         for (position, item) in items.iter().enumerate() {
             measure.bytes += item.message.json.len() as u64 + 1;
@@ -37,19 +49,19 @@ impl Measure {
                 for media in &block.media {
                     measure.media += u64::from(media.count());
                 }
-                let kind = match (item.origin, item.message.role, block.kind) {
-                    (Origin::Preface, ..) | (_, Role::System, _) => 0,
+                let share = match (item.origin, item.message.role, block.kind) {
+                    (Origin::Preface, ..) | (_, Role::System, _) => Share::Fixed,
                     _ if position < compacted || item.slot(number).evicted_with.is_some() => continue,
-                    (Origin::Fold, ..) | (.., Kind::Compaction) => 6,
+                    (Origin::Fold, ..) | (.., Kind::Compaction) => Share::Generated,
                     (.., Kind::Thinking) if position < thinking_from => continue,
-                    (.., Kind::Thinking) => 3,
-                    (.., Kind::Call) => 4,
-                    (.., Kind::Result) => 5,
-                    (_, Role::User, _) => 1,
-                    (_, Role::Assistant, _) => 2,
+                    (.., Kind::Thinking) => Share::Thinking,
+                    (.., Kind::Call) => Share::Calls,
+                    (.., Kind::Result) => Share::Results,
+                    (_, Role::User, _) => Share::User,
+                    (_, Role::Assistant, _) => Share::Assistant,
                 };
                 let size = block.size(profile.images);
-                measure.kinds[kind] += size;
+                measure.kinds[share as usize] += size;
                 total += size;
             }
             measure.ends.push(total);
