@@ -36,7 +36,8 @@ js: $(WASM_READY) js-env
 	rm -rf pkg/dist
 	$(NPM_BIN)/tsc --project pkg
 	$(NPM_BIN)/tsc --project pkg/tsconfig.cjs.json
-	echo '{"type":"commonjs","imports":{"#platform":"./platform/commonjs.cjs"}}' >pkg/dist/cjs/package.json
+	echo '{"type":"commonjs"}' >pkg/dist/cjs/package.json
+	perl -pi -e 's|"#platform"|"../platform/commonjs.cjs"|' pkg/dist/cjs/driver/*.js
 	cp $(WASM_READY) pkg/dist/ebbline.wasm
 
 test-js: js python postgres
