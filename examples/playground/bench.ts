@@ -8,7 +8,7 @@ import { example } from "./src/example.ts";
 import { POLICIES } from "./src/labels.ts";
 import { launchOptions, serve } from "./tests/site.ts";
 
-const ROUNDS = 21;
+const ROUNDS = 11;
 const WINDOW = 128_000;
 
 /** The package's own files, as a page with no bundler loads them. */

@@ -1,6 +1,9 @@
 import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
 import { createRequire } from "node:module";
+import { join } from "node:path";
 import { test } from "node:test";
+import { ROOT } from "./support/places.js";
 
 const STORE = ["append", "delete", "get", "list", "put", "read"];
 
@@ -30,6 +33,12 @@ const SURFACE = {
   "ebbline/postgres": { PostgresStore: [...STORE, "close"] },
   "ebbline/testing": { checkStore: [] },
 };
+const TYPES = [
+  ...["CacheEdit", "CacheState", "Complete", "ErrorCode", "Event", "Format", "Job", "Plan", "PrepareOptions"],
+  ...["Replay", "ReplayBlock", "ReplayCall", "ReplayExplanation", "ReplayNeed", "ReplayOptions", "ReplayPause"],
+  ...["ReplayPolicy", "ReplayRow", "ReplayRun", "ReplaySource"],
+  ...["RunningJob", "SessionOptions", "Settings", "Store", "Tier", "ToolPolicy"],
+];
 
 const isPublic = (name) => name !== "constructor" && !name.startsWith("_");
 const members = (value) =>
@@ -47,3 +56,23 @@ for (const [path, expected] of Object.entries(SURFACE)) {
     }
   });
 }
+
+test("ebbline exports the types that are promised and no more", () => {
+  const declared = readFileSync(join(ROOT, "pkg/dist/esm/index.d.ts"), "utf8").match(/(?<=\{)[^}]*/g);
+  const names = declared.join().match(/\b(?!type\b)\w+/g);
+  assert.deepEqual(names.filter((name) => !(name in SURFACE.ebbline)).sort(), TYPES);
+});
+
+test("the classes, their members and the functions are Python's", () => {
+  const inPython = readFileSync(join(ROOT, "python/tests/surface.txt"), "utf8")
+    .match(/^ebbline[\w.]+$/gm)
+    .filter((name) => !/\.(_|(types|integrations|AsyncSession|Store)\b)/.test(name))
+    .map((name) => name.replace(/_(.)/g, (_, letter) => letter.toUpperCase()));
+  const here = ["ebbline", "ebbline/postgres", "ebbline/testing"].flatMap((path) =>
+    Object.entries(SURFACE[path])
+      .filter(([name]) => name !== "EbblineError")
+      .flatMap(([name, list]) => (list.length > 0 ? list.map((member) => `${name}.${member}`) : name))
+      .map((name) => `${path.replace("/", ".")}.${name}`),
+  );
+  assert.deepEqual(here.sort(), inPython.sort());
+});
