@@ -92,6 +92,7 @@ function TierSettings({ tier, ...editing }: Editing & { tier: keyof typeof TUNIN
       <details>
         <summary>
           <Swatch colour={colour} /> {label}
+          {tier === "digest" && !editing.setup["digest.tools"] && <span className="muted"> · no tools named</span>}
         </summary>
         <fieldset className="pair" disabled={!on} aria-label={`${label} settings`}>
           {Object.entries(TUNING[tier]).map(([key, text]) => (
