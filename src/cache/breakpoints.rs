@@ -6,6 +6,7 @@ use crate::message::{Kind, Role};
 use crate::outgoing;
 use crate::plan::Breakpoint;
 use crate::planner::Draft;
+use crate::planner::working_set::KEEP_ROUNDS;
 use crate::profile::Caching;
 use crate::rules::rounds;
 use crate::view::View;
@@ -58,14 +59,13 @@ pub(crate) fn place(draft: &Draft<'_>) -> (Marks, Vec<Breakpoint>) {
 
 fn choose(draft: &Draft<'_>, head: usize, end: usize) -> Marks {
     let view = &*draft.view;
-    // The next fold changes nothing up to here: the ledger, or before there is one, the opening request.
-    let opening = draft.rounds.first().map_or(0, |round| round.items.end);
-    let anchor = view.items.iter().rposition(|item| item.is_generated()).map_or(opening, |at| at + 1);
+    let anchor = anchor(draft);
     let out_of_reach = |messages: &usize| {
         let blocks = view.blocks(*messages..end).filter(|(_, block)| block.kind != Kind::Compaction);
         blocks.take(LOOK_BACK).count() == LOOK_BACK
     };
-    let mut between: Vec<_> = [Some(anchor), draft.cached_items().filter(out_of_reach)].into_iter().flatten().collect();
+    let second = draft.cached_items().filter(out_of_reach).or_else(|| end_of_survivors(draft));
+    let mut between: Vec<_> = [Some(anchor), second].into_iter().flatten().collect();
     between.retain(|messages| (head + 1..end).contains(messages));
     between.sort_unstable();
     between.dedup();
@@ -81,6 +81,20 @@ fn choose(draft: &Draft<'_>, head: usize, end: usize) -> Marks {
     Marks { between, long: if draft.cx.profile.long_ttl.is_some() { long } else { 0 } }
 }
 
+/// The next fold changes nothing up to here: the first ledger, or before there is one, the opening request.
+fn anchor(draft: &Draft<'_>) -> usize {
+    let from_the_ledger = draft.rounds.iter().skip_while(|round| !round.generated);
+    let ledger = from_the_ledger.take_while(|round| round.generated).last();
+    ledger.or(draft.rounds.first()).map_or(0, |round| round.items.end)
+}
+
+/// Where the rounds end that the last compaction chose to keep. The next can often leave them cached.
+fn end_of_survivors(draft: &Draft<'_>) -> Option<usize> {
+    let compacted_at = Some(draft.view.compacted_at).filter(|at| *at > 0)?;
+    let its_tail = draft.round_of(draft.view.position(compacted_at)).checked_sub(KEEP_ROUNDS as usize)?;
+    Some(draft.rounds[its_tail].items.start)
+}
+
 /// Whether the caller's own marker for the messages asks for the longer lifetime.
 fn caller_wants_long(draft: &Draft<'_>) -> bool {
     let whole_request = draft.cx.markers.iter().find(|marker| marker.path.len() == 1);
@@ -93,7 +107,7 @@ fn long_life_pays(draft: &Draft<'_>) -> bool {
     let (cx, profile) = (draft.cx, &draft.cx.profile);
     let Some((_, long_price)) = profile.long_ttl else { return false };
     let rewritten = f64::from(cx.cache.pauses) * draft.measure.span(0..draft.view.items.len()) as f64;
-    // Folds write again about as much as the conversation adds.
-    let written = 2.0 * draft.uncompacted() as f64;
+    // Folds write again about as much as the conversation adds, and pauses may stop, so they must pay for it twice over.
+    let written = 4.0 * draft.uncompacted() as f64;
     rewritten * (profile.write_price - profile.read_price) > written * (long_price - profile.write_price)
 }

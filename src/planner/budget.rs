@@ -48,17 +48,17 @@ impl Budget {
 
     /// Below this size a request is left alone: there is little to save, and all of it may still be in use.
     pub(crate) fn small_request(self) -> u32 {
-        (self.limit / 4).min(20_000)
+        (self.limit / 4).min(16_000)
     }
 
-    /// The least that an edit which the window does not force must free.
-    pub(crate) fn worthwhile(self) -> u32 {
-        self.small_request() / 5
+    /// The least that an edit which the window does not force must free of a request of `tokens`.
+    pub(crate) fn worthwhile(self, tokens: u32) -> u32 {
+        tokens.max(self.small_request()) / 5
     }
 
-    /// The most that old rounds which are still in use may take.
-    pub(crate) fn working_set(self) -> u32 {
-        self.limit / 3
+    /// Old rounds that are still in use stay only up to this size of the request, which leaves room to go on.
+    pub(crate) fn with_working_set(self) -> u32 {
+        self.limit / 3 * 2
     }
 
     /// A forced pass aims below this, so that the next one is far off.
@@ -67,7 +67,7 @@ impl Budget {
     }
 
     pub(crate) fn ledger(self) -> u32 {
-        (self.limit / 16).min(3_000 + self.limit / 200)
+        (self.limit / 8).min(6_000 + self.limit / 100)
     }
 
     /// All that is quoted of the user's words.

@@ -9,6 +9,7 @@ mod price;
 mod priced;
 mod reasons;
 pub(crate) mod working_set;
+mod worth;
 
 pub(crate) use context::{Context, Manual, WayBack};
 pub(crate) use draft::{Draft, Figures};

@@ -5,8 +5,14 @@
 
 use super::Draft;
 use super::draft::Figures;
+use super::working_set::Surplus;
 use crate::plan::ReasonCode;
 use crate::rules::bound_thinking;
+
+/// About how many requests pass between edits.
+pub(super) const PERIOD: f64 = 15.0;
+/// A round that could go now has been idle for only about this share of the time that it has been carried.
+const IDLE_SHARE: f64 = 0.6;
 
 /// A change that a tier proposes. Sizes are raw tokens.
 #[derive(Debug, Clone, Default)]
@@ -35,6 +41,24 @@ pub(crate) fn prices(draft: &Draft<'_>) -> (f64, f64) {
     if draft.cx.cache.is_working(profile) { (profile.read_price, profile.write_price) } else { (1.0, 1.0) }
 }
 
+/// The round from which an edit gains most. Ahead of it, the surplus is not worth rewriting what is cached among it.
+pub(super) fn best_start(draft: &Draft<'_>, surplus: &Surplus) -> usize {
+    let (budget, (read, write)) = (draft.cx.budget, prices(draft));
+    let excess = draft.pressure().map_or(0, |_| draft.tokens().saturating_sub(budget.with_working_set()));
+    let least = u64::from(excess.max(budget.worthwhile(draft.tokens())));
+    let cached = draft.cached_tokens(draft.view.items.len());
+    let (mut removed, mut best) = (0, (0, f64::MIN));
+    for round in surplus.rounds().rev() {
+        removed += draft.cx.scaled(draft.round_size(round));
+        let lost = cached.saturating_sub(draft.cached_tokens(draft.rounds[round].items.start));
+        let gain = removed as f64 * read * PERIOD - lost.saturating_sub(removed) as f64 * (write - read);
+        if removed >= least && gain >= best.1 {
+            best = (round, gain);
+        }
+    }
+    best.0
+}
+
 /// For how many requests a round has been carried since it could first have gone.
 pub(crate) fn requests_carried(draft: &Draft<'_>, tail_start: usize) -> impl Fn(usize) -> f64 {
     let compacted = draft.round_of(draft.view.position(draft.view.compacted_at));
@@ -59,7 +83,7 @@ impl Offer {
         let tail = draft.rounds.get(tail_start).map_or(items, |round| round.items.start)..items;
         let rethought = bound_thinking::loss(draft, tail) as f64 * cx.profile.output_price;
         Quote {
-            rent: rent * cx.rate() * read,
+            rent: rent * cx.rate() * read * IDLE_SHARE,
             price: rewritten + (self.added as f64 * write + rethought) * cx.rate() + self.forgetting,
             cold: lost == 0 && cx.cache.is_working(&cx.profile),
             freed: cx.scaled(self.freed()),

@@ -1,7 +1,7 @@
 //! `balanced` and `frugal`: wait until an edit pays, then edit once and deeply.
 
-use super::price::Offer;
-use super::working_set::{self, Surplus};
+use super::price::{self, Offer};
+use super::working_set::Surplus;
 use super::{Draft, Figures, WayBack};
 use crate::error::Result;
 use crate::plan::{ReasonCode, Tier};
@@ -9,7 +9,7 @@ use crate::tiers::fold::Fold;
 use crate::tiers::{self, cache_edits, collapse, full_compact, memory, microcompact, snip};
 
 /// Clearing results loses less than folding rounds, so it is preferred if it frees this share of what a fold would.
-const NEARLY_AS_MUCH: f64 = 0.85;
+const NEARLY_AS_MUCH: f64 = 0.95;
 const OPTIONAL: [Tier; 5] = [Tier::CacheEdits, Tier::Microcompact, Tier::Snip, Tier::Collapse, Tier::Memory];
 
 pub(super) fn run(draft: &mut Draft<'_>) -> Result<()> {
@@ -23,18 +23,22 @@ pub(super) fn run(draft: &mut Draft<'_>) -> Result<()> {
         return Ok(());
     }
     let forced = draft.pressure();
-    let mut surplus = working_set::surplus(draft);
+    let mut surplus = Surplus::beyond_working_set(draft);
     if let Some(fold) = collapse::propose(draft, &surplus)
         && buy_fold(draft, &surplus, fold, forced)?
     {
-        surplus = working_set::surplus(draft);
+        surplus = Surplus::beyond_working_set(draft);
     }
     let forced = forced.filter(|_| is_crowded(draft));
     if cache_edits::by_size(draft, &surplus)? && draft.pressure().is_none() {
         return Ok(());
     }
+    let notes = memory::propose(draft, &surplus, forced.is_some());
+    if notes.is_none() {
+        surplus.spare_before(price::best_start(draft, &surplus));
+    }
     let clearing = microcompact::propose(draft, &surplus);
-    let fold = memory::propose(draft, &surplus, forced.is_some()).or_else(|| snip::propose(draft, &surplus));
+    let fold = notes.or_else(|| snip::propose(draft, &surplus));
     let fold_frees = fold.as_ref().map_or(0, |fold| offer(draft, &surplus, fold).freed());
     let clearing_offer = Offer {
         first_change: clearing.first().map_or(0, |pair| pair.result.item),
@@ -98,7 +102,7 @@ fn judge(
     forced: Option<ReasonCode>,
 ) -> Option<(ReasonCode, Figures)> {
     let quote = offer.quote(draft, surplus.tail_start);
-    let is_large = offer.freed() >= draft.cx.budget.worthwhile().into();
+    let is_large = offer.freed() >= draft.cx.budget.worthwhile(draft.tokens()).into();
     let verdict = forced.filter(|_| offer.freed() > 0).or(quote.verdict().filter(|_| is_large));
     if verdict.is_none() {
         draft.note(tier, if is_large { ReasonCode::NotWorthIt } else { ReasonCode::BelowThreshold }, quote.figures());

@@ -1,18 +1,18 @@
-//! The working set: the old rounds that the agent is likely to draw on again, and which therefore stay.
+//! The working set: the old rounds that are worth more in view than they cost to carry, and which therefore stay.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use std::collections::BinaryHeap;
 
 use super::Draft;
-use super::price::prices;
+use super::price::{PERIOD, prices};
+use super::worth::Worth;
 use crate::message::Kind;
 use crate::rules::rounds;
-use crate::settings::{Preset, ToolPolicy};
-use crate::terms::{self, Term};
+use crate::settings::ToolPolicy;
 
 /// The agent is in the middle of using its last few rounds.
-const KEEP_ROUNDS: u32 = 3;
-const FRUGAL_PRICE: f64 = 0.25;
-const FADE: f64 = 0.93;
+pub(crate) const KEEP_ROUNDS: u32 = 3;
+/// A round that is not worth carrying goes sooner or later, so only this share of its worth is lost by its going now.
+const LOSS_FROM_HASTE: f64 = 0.1;
 
 /// The old rounds that nothing holds in view.
 #[derive(Debug)]
@@ -44,6 +44,39 @@ impl Surplus {
         Self { tail_start, in_use: vec![false; losses.len()], losses }
     }
 
+    /// The same, less the working set. Rounds join that by their worth per token, until one is not worth carrying.
+    pub(crate) fn beyond_working_set(draft: &Draft<'_>) -> Self {
+        let mut surplus = Self::everything(draft);
+        let mut worth = Worth::of(draft, |round| !surplus.contains(round));
+        let (read, write) = prices(draft);
+        let carrying = read * PERIOD + write;
+        let held = draft.measure.total() - surplus.rounds().map(|round| draft.round_size(round)).sum::<u64>();
+        let mut room = ((f64::from(draft.cx.budget.with_working_set()) / draft.cx.rate()) as u64).saturating_sub(held);
+        let per_token = |worth: &Worth, round| worth.of_round(round) / draft.round_size(round).max(1) as f64;
+        // Floats that are not negative sort as their bits do.
+        let mut queue: BinaryHeap<_> =
+            surplus.rounds().map(|round| (per_token(&worth, round).to_bits(), round)).collect();
+        while let Some((_, round)) = queue.pop() {
+            // A round loses worth as others that show the same things are kept.
+            let (rate, size) = (per_token(&worth, round), draft.round_size(round));
+            if rate <= carrying || size > room {
+                surplus.losses[round] = Some(rate.min(carrying) * size as f64 * LOSS_FROM_HASTE);
+            } else if queue.peek().is_some_and(|(next, _)| *next > rate.to_bits()) {
+                queue.push((rate.to_bits(), round));
+            } else {
+                room -= size;
+                worth.keep(round);
+                (surplus.losses[round], surplus.in_use[round]) = (None, true);
+            }
+        }
+        surplus
+    }
+
+    /// Lets the rounds ahead of `round` stay.
+    pub(super) fn spare_before(&mut self, round: usize) {
+        self.losses[..round].fill(None);
+    }
+
     pub(crate) fn contains(&self, round: usize) -> bool {
         self.losses.get(round).is_some_and(Option::is_some)
     }
@@ -52,53 +85,11 @@ impl Surplus {
         self.in_use[round]
     }
 
-    pub(crate) fn rounds(&self) -> impl Iterator<Item = usize> {
+    pub(crate) fn rounds(&self) -> impl DoubleEndedIterator<Item = usize> {
         (0..self.losses.len()).filter(|&round| self.contains(round))
     }
 
     pub(crate) fn forgetting(&self) -> f64 {
         self.losses.iter().flatten().sum()
     }
-}
-
-pub(crate) fn surplus(draft: &Draft<'_>) -> Surplus {
-    let mut surplus = Surplus::everything(draft);
-    let settings = draft.cx.settings;
-    let price = settings.forgetting_price.unwrap_or(if settings.preset == Preset::Frugal { FRUGAL_PRICE } else { 1.0 });
-    let terms_of =
-        |round: usize| draft.view.items[draft.rounds[round].items.clone()].iter().map(|item| item.message.terms());
-    let mut heat: FxHashMap<Term, f64> = FxHashMap::default();
-    let mut weight = 1.0;
-    let mut recency = vec![0.0; draft.rounds.len()];
-    for round in (0..draft.rounds.len()).rev() {
-        for term in terms_of(round).flat_map(|terms| &terms.used) {
-            heat.entry(*term).or_insert(weight);
-        }
-        recency[round] = weight;
-        weight *= FADE;
-    }
-    let mut covered: FxHashSet<Term> = FxHashSet::default();
-    for round in (0..draft.rounds.len()).filter(|&round| !surplus.contains(round)) {
-        covered.extend(terms_of(round).flat_map(|terms| &terms.shown));
-    }
-    let (read, write) = prices(draft);
-    let mut room = u64::from(draft.cx.budget.working_set());
-    for round in (0..draft.rounds.len()).rev().filter(|&round| surplus.losses[round].is_some()).collect::<Vec<_>>() {
-        let shown = || terms_of(round).flat_map(|terms| &terms.shown);
-        let related = shown()
-            .filter(|term| terms::is_line(**term))
-            .filter_map(|term| heat.get(term))
-            .fold(recency[round], |a, b| b.max(a));
-        let novel = shown().filter(|term| !covered.contains(term)).count() as f64;
-        let worth = price * novel * related * 120.0;
-        let size = draft.round_size(round);
-        if worth > size as f64 * (write + 15.0 * read) && size <= room {
-            room -= size;
-            covered.extend(shown());
-            (surplus.losses[round], surplus.in_use[round]) = (None, true);
-        } else {
-            surplus.losses[round] = Some(worth * 0.1);
-        }
-    }
-    surplus
 }

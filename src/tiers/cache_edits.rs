@@ -34,7 +34,8 @@ pub(crate) fn by_size(draft: &mut Draft<'_>, surplus: &Surplus) -> Result<bool> 
     };
     let (pairs, code) = microcompact::spent(draft, surplus, settings.keep_results);
     let size: u64 = pairs.iter().map(|pair| microcompact::size(draft, pair)).sum();
-    let threshold = draft.cx.budget.worthwhile().into();
+    // Nothing is rewritten, so the size of the request does not matter.
+    let threshold = draft.cx.budget.worthwhile(0).into();
     let figures = vec![("tokens_removable", size), ("threshold", threshold)];
     if size < threshold {
         draft.note(Tier::CacheEdits, if pairs.is_empty() { code } else { ReasonCode::BelowThreshold }, figures);

@@ -3,6 +3,8 @@
 //! A fold's text normally goes after those of earlier folds and leaves them as they are, so that they stay cached.
 //! They are rewritten into one only when they outgrow their budget, or when notes or a summary replace them.
 
+use rustc_hash::FxHashSet;
+
 use super::ledger::{self, Entry};
 use crate::error::Result;
 use crate::message::Kind;
@@ -111,6 +113,7 @@ pub(crate) fn commit(draft: &mut Draft<'_>, fold: Fold, code: ReasonCode, figure
             added.push(entry);
         }
     }
+    drop_repeats(&mut added);
     let size = |wanted: fn(&Entry) -> bool| {
         earlier.iter().chain(&added).chain(&fold.prose).filter(|entry| wanted(entry)).map(Entry::tokens).sum::<u64>()
     };
@@ -130,6 +133,7 @@ pub(crate) fn commit(draft: &mut Draft<'_>, fold: Fold, code: ReasonCode, figure
     entries.extend(added);
     entries.splice(if fold.replaces { 0..0 } else { entries.len()..entries.len() }, fold.prose);
     if rewrites {
+        drop_repeats(&mut entries);
         // Half of each budget is left free, so that the next several folds can add to the end.
         let (lines, quotes) = if fold.tight { (line_cap / 4, quote_cap / 4) } else { (line_cap / 2, quote_cap) };
         trim(&mut entries, is_listing, lines);
@@ -160,6 +164,14 @@ pub(crate) fn commit(draft: &mut Draft<'_>, fold: Fold, code: ReasonCode, figure
         return Ok(());
     }
     draft.act(fold.tier, code, figures, vec![Change::Fold { start, end, keep, text, extends: !rewrites, opaque: None }])
+}
+
+/// Of the lines for one and the same action, only the latest stays.
+fn drop_repeats(entries: &mut Vec<Entry>) {
+    let mut seen = FxHashSet::default();
+    let is_latest = |entry| Entry::action(entry).is_none_or(|action| seen.insert(action));
+    let mut latest_first: Vec<_> = entries.iter().rev().map(is_latest).collect();
+    entries.retain(|_| latest_first.pop().unwrap_or(true));
 }
 
 /// Drops the oldest entries of a kind until the rest fit.

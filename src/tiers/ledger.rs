@@ -10,7 +10,10 @@ use crate::settings::ToolPolicy;
 use crate::tokens;
 use crate::wrapper::{enclose, escape, gist, open};
 
-const ARGUMENT_CHARS: usize = 120;
+/// Room for a whole command, which the agent may well want to run again.
+const ARGUMENT_CHARS: usize = 360;
+/// Arguments of this length tell a call from others.
+const TELLING_BYTES: usize = 40;
 const SAYING_CHARS: usize = 160;
 const QUOTE: &str = "user";
 const OPENING: &str = " opening";
@@ -36,6 +39,11 @@ impl Entry {
 
     pub(crate) fn is(&self, wanted: &str) -> bool {
         matches!(self, Self::Wrapped { tag, .. } if tag == wanted)
+    }
+
+    /// The call, if it is a line about one.
+    pub(crate) fn action(&self) -> Option<&str> {
+        self.text().split_once(") → m").filter(|_| self.is_line()).map(|(action, _)| action)
     }
 
     pub(crate) fn is_line(&self) -> bool {
@@ -132,11 +140,11 @@ pub(super) fn entries(draft: &Draft<'_>, round: usize) -> Vec<Entry> {
     entries
 }
 
-/// A call's short arguments, and how it ended.
+/// A call's leading arguments, and how it ended.
 fn exchange(draft: &Draft<'_>, at: crate::view::At, call: &Block) -> String {
     let pairs = &draft.pairing.pairs;
     let pair = pairs[pairs.partition_point(|pair| pair.result < at)..].iter().find(|pair| pair.call == at);
-    let arguments = if call.file.is_empty() { &call.text } else { &call.file };
+    let arguments = if call.file.is_empty() { leading_lines(&call.text) } else { &call.file };
     let action = format!("{}({})", gist(&call.name, ARGUMENT_CHARS), gist(arguments, ARGUMENT_CHARS));
     let Some(pair) = pair else { return action };
     let (result, reference) = (draft.view.block(pair.result), draft.view.reference(pair.result));
@@ -145,4 +153,10 @@ fn exchange(draft: &Draft<'_>, at: crate::view::At, call: &Block) -> String {
         ToolPolicy::Rerunnable if !result.failed => format!("{action} → {reference}"),
         _ => format!("{action} → {reference}{failed}: {}", gist(&result.text, START_CHARS)),
     }
+}
+
+/// The fewest whole lines that tell a call from others.
+fn leading_lines(arguments: &str) -> &str {
+    let end = arguments.match_indices('\n').map(|(at, _)| at).find(|at| *at >= TELLING_BYTES);
+    &arguments[..end.unwrap_or(arguments.len())]
 }

@@ -10,7 +10,7 @@ use crate::wrapper::gist;
 /// About what a stub takes.
 pub(crate) const STUB_TOKENS: u64 = 75;
 /// How much of a result's start stays. It usually says whether the call worked.
-pub(super) const START_CHARS: usize = 60;
+pub(super) const START_CHARS: usize = 48;
 
 /// The results that the agent has finished with.
 pub(crate) fn propose(draft: &mut Draft<'_>, surplus: &Surplus) -> Vec<Pair> {

@@ -57,8 +57,9 @@ fn open_call_a_running_call_stays_until_its_last_result() {
     agent.push(Role::Assistant, &[Part::text("I will wait.")]);
     agent.push(Role::User, &[Part::result("build", "Bash", "the build is green")]);
     assert!(agent.send().results().contains(&"the build is green"));
-    let later = agent.work(40, 600);
-    assert!(!later[39].parts().any(|part| matches!(part, Part::Call { id, .. } if id == "build")));
+    agent.work(30, 600);
+    agent.compact().unwrap();
+    assert!(!agent.send().parts().any(|part| matches!(part, Part::Call { id, .. } if id == "build")));
 }
 
 #[test]
