@@ -47,7 +47,8 @@ impl Surplus {
     /// The same, less the working set. Rounds join that by their worth per token, until one is not worth carrying.
     pub(crate) fn beyond_working_set(draft: &Draft<'_>) -> Self {
         let mut surplus = Self::everything(draft);
-        let mut worth = Worth::of(draft, |round| !surplus.contains(round));
+        let mut worth = Worth::of(draft);
+        (0..draft.rounds.len()).filter(|&round| !surplus.contains(round)).for_each(|round| worth.keep(round));
         let (read, write) = prices(draft);
         let carrying = read * PERIOD + write;
         let held = draft.measure.total() - surplus.rounds().map(|round| draft.round_size(round)).sum::<u64>();

@@ -4,14 +4,16 @@ mod blocks;
 mod edit;
 pub(crate) mod render;
 mod size;
+pub(crate) mod tallies;
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use blocks::Blocks;
 pub(crate) use edit::Touched;
 use serde_json::Value;
 pub(crate) use size::Measure;
+use tallies::Tallies;
 
 use crate::formats::Format;
 use crate::message::{Block, Kind, Message};
@@ -94,11 +96,13 @@ pub(crate) struct View {
     pub len: usize,
     /// The length of the history when old content last left the view.
     pub compacted_at: usize,
+    /// Only a cache, which copies of the view share.
+    pub tallies: Arc<Mutex<Tallies>>,
 }
 
 impl View {
     pub(crate) fn new(format: Format) -> Self {
-        Self { format, items: Vec::new(), len: 0, compacted_at: 0 }
+        Self { format, items: Vec::new(), len: 0, compacted_at: 0, tallies: Arc::default() }
     }
 
     pub(crate) fn push(&mut self, message: Arc<Message>) {

@@ -1,0 +1,91 @@
+//! How much each term in view matters, by how often it comes up. Most steps only add messages, so the count carries on.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::Item;
+use crate::message::Message;
+use crate::terms::{self, Term};
+
+/// The weight of a term that is shown once.
+pub(crate) const ONCE: u16 = 10;
+/// What comes up again is likelier to be needed, and what the agent has itself written likelier still.
+const PER_MENTION: u16 = 2 * ONCE;
+const PER_USE: u16 = 3 * ONCE;
+/// Further repeats say nothing new.
+const MOST_REPEATS: u8 = 6;
+
+/// A term's weight where a command's output shows it, and where a file does.
+pub(crate) type Weights = [u16; 2];
+
+#[derive(Debug, Clone, Copy, Default)]
+struct Tally {
+    /// Messages that show the term.
+    mentions: u8,
+    /// Actions that hold it.
+    uses: u8,
+}
+
+impl Tally {
+    fn weights(self, term: Term) -> Weights {
+        let seen = ONCE + PER_MENTION * u16::from(MOST_REPEATS.min(self.mentions - 1));
+        let used = PER_USE * u16::from(MOST_REPEATS.min(self.uses));
+        // A whole line is used again half as often as a name, and an agent seldom copies one from a command's output.
+        if terms::is_line(term) { [seen / 5 + used / 2, seen + used / 2] } else { [seen + used; 2] }
+    }
+}
+
+/// Terms are numbered as they are met, so that a pass over them needs no hashing.
+#[derive(Debug, Default)]
+pub(crate) struct Tallies {
+    /// The messages that were counted, each with its end in `shown`.
+    counted: Vec<(Arc<Message>, usize)>,
+    shown: Vec<u32>,
+    numbers: FxHashMap<Term, (u32, Tally)>,
+    /// By the term's number.
+    pub weights: Vec<Weights>,
+}
+
+impl Tallies {
+    /// Makes these the tallies of `items`, whatever was counted before.
+    pub(crate) fn count(&mut self, items: &[Item]) {
+        let known = items.iter().zip(&self.counted).take_while(|(item, (known, _))| Arc::ptr_eq(&item.message, known));
+        if known.count() < self.counted.len() {
+            *self = Self::default();
+        }
+        let new = &items[self.counted.len()..];
+        // A message shows about as many terms that are known already as new ones.
+        self.numbers.reserve(new.iter().map(|item| item.message.terms().shown.len()).sum::<usize>() / 2);
+        new.iter().for_each(|item| self.add(&item.message));
+    }
+
+    fn add(&mut self, message: &Arc<Message>) {
+        let terms = message.terms();
+        // Both lists are sorted, and what is used is also shown.
+        let mut used = &terms.used[..];
+        for &term in &terms.shown {
+            let next = self.weights.len() as u32;
+            let (number, tally) = self.numbers.entry(term).or_insert((next, Tally::default()));
+            tally.mentions = tally.mentions.saturating_add(1);
+            if let [first, rest @ ..] = used
+                && *first == term
+            {
+                (tally.uses, used) = (tally.uses.saturating_add(1), rest);
+            }
+            match self.weights.get_mut(*number as usize) {
+                Some(weights) => *weights = tally.weights(term),
+                None => self.weights.push(tally.weights(term)),
+            }
+            self.shown.push(*number);
+        }
+        self.counted.push((Arc::clone(message), self.shown.len()));
+    }
+
+    /// The numbers of the terms that some of the items show.
+    pub(crate) fn shown(&self, items: Range<usize>) -> &[u32] {
+        let start_of = |item: usize| item.checked_sub(1).map_or(0, |before| self.counted[before].1);
+        &self.shown[start_of(items.start)..start_of(items.end)]
+    }
+}
