@@ -72,9 +72,9 @@ impl Dialect for Gemini {
     }
 
     fn read(&self, message: &Value) -> Result<(Role, Vec<Block>)> {
-        let role = match string(&message["role"]) {
-            "" | "user" | "function" | "tool" => Role::User,
-            "model" => Role::Assistant,
+        let role = match message["role"].as_str().or(message["role"].is_null().then_some("")) {
+            Some("" | "user" | "function" | "tool") => Role::User,
+            Some("model") => Role::Assistant,
             _ => return Err(malformed(&path!["role"], "\"user\" or \"model\"")),
         };
         if !message["parts"].is_array() {

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::error::{Error, ErrorCode, Result};
-use crate::message::{Block, Role};
+use crate::message::{Block, Kind, Role};
 use crate::patch::Patch;
 use crate::profile::{Profile, Provider};
 
@@ -69,7 +69,11 @@ impl Format {
             let remedy = format!("Set format to \"{}\", or convert the history", other.name());
             return Err(Error::new(ErrorCode::WrongFormat, place, message, remedy));
         }
-        self.dialect().read(message)
+        let (role, blocks) = self.dialect().read(message)?;
+        match blocks.iter().find(|block| block.kind == Kind::Call && role != Role::Assistant) {
+            Some(call) => Err(reading::malformed(&call.path, "a tool call only in a message of the assistant's")),
+            None => Ok((role, blocks)),
+        }
     }
 }
 

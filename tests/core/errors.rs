@@ -37,11 +37,18 @@ fn a_malformed_message_is_named_and_the_session_goes_on() {
         ("anthropic", json!(7), ""),
         ("anthropic", json!({"role": "robot", "content": "hi"}), ".role"),
         ("anthropic", json!({"role": "user", "content": [{"type": "text"}]}), ".content[0].text"),
+        (
+            "anthropic",
+            json!({"role": "user", "content": [{"type": "tool_use", "id": "a", "name": "Read"}]}),
+            ".content[0]",
+        ),
         ("openai-chat", json!({"role": "tool", "content": "hi"}), ".tool_call_id"),
         ("openai-responses", json!({"type": "function_call", "name": "Read"}), ".call_id"),
         ("gemini", json!({"role": "assistant", "parts": []}), ".role"),
+        ("gemini", json!({"role": ["model"], "parts": []}), ".role"),
         ("gemini", json!({"role": "user", "parts": "hi"}), ".parts"),
         ("gemini", json!({"role": "model", "parts": [{"function_call": {}}]}), ".parts[0].function_call.name"),
+        ("gemini", json!({"role": "user", "parts": [{"functionCall": {"name": "Read"}}]}), ".parts[0]"),
         ("ai-sdk", json!({"role": "tool", "content": "hi"}), ".content"),
         (
             "ai-sdk",
