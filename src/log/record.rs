@@ -170,7 +170,7 @@ impl Record {
 impl Stored<'_> {
     /// Enough bytes for its line in most cases.
     pub(crate) fn usual_len(&self) -> usize {
-        128 + if let Self::Message(message) = self { message.json.len() } else { 0 }
+        144 + if let Self::Message(message) = self { message.json.len() } else { 0 }
     }
 
     /// Appends the line for record `seq`, counted from 1. A record follows the one before it unless `parent` says else.
@@ -184,6 +184,7 @@ impl Stored<'_> {
                 if !message.pages.is_empty() {
                     let _ = write!(line, "\"pages\":{},", json::write(&message.pages));
                 }
+                let _ = write!(line, "\"sum\":\"{:08x}\",", super::usual::sum(&message.json));
                 line.extend(["\"message\":", &message.json, "}"]);
             }
             Self::Record(record) => line.push_str(&json::write(record)[1..]),

@@ -2,7 +2,7 @@
 //!
 //! Any other line is left to the general reader, which gives the same for these at several times the cost.
 
-use serde_json::value::RawValue;
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::{Record, Stored, StoredMessage};
 use crate::cache::breakpoints::Marks;
@@ -12,11 +12,16 @@ use crate::formats::usage::Usage;
 pub(super) fn read(line: &str) -> Option<(u64, Stored<'_>)> {
     let mut rest = Rest(line.strip_suffix('}')?);
     let seq = rest.number(r#"{"v":1,"seq":"#)?;
-    if rest.skip(r#","kind":"message","fp":""#) {
+    if rest.skip(r#","kind":"message""#) {
         return Some((seq, Stored::Message(rest.message()?)));
     }
     let record = if rest.skip(r#","kind":"request""#) { rest.request()? } else { rest.usage()? };
     rest.0.is_empty().then_some((seq, Stored::Record(record)))
+}
+
+/// A message whose text still has the sum that was written with it is whole, and need not be parsed to show that.
+pub(super) fn sum(json: &str) -> u32 {
+    xxh3_64(json.as_bytes()) as u32
 }
 
 /// What is still to be read of a line.
@@ -44,12 +49,16 @@ impl<'a> Rest<'a> {
         self.number(label).unwrap_or_default().try_into().ok()
     }
 
-    fn message(mut self) -> Option<StoredMessage<'a>> {
+    fn hash(&mut self, label: &str, digits: usize) -> Option<u64> {
         let hex;
-        (hex, self.0) = self.0.split_at_checked(16)?;
-        let json: &RawValue = serde_json::from_str(self.0.strip_prefix(r#"","message":"#)?).ok()?;
-        let fingerprint = u64::from_str_radix(hex, 16).ok()?;
-        Some(StoredMessage { fingerprint, redacted: None, json: json.get().into(), pages: Vec::new() })
+        (hex, self.0) = self.0.strip_prefix(label)?.split_at_checked(digits)?;
+        u64::from_str_radix(hex, 16).ok()
+    }
+
+    fn message(mut self) -> Option<StoredMessage<'a>> {
+        let (fingerprint, written) = (self.hash(r#","fp":""#, 16)?, self.hash(r#"","sum":""#, 8)?);
+        let json = self.0.strip_prefix(r#"","message":"#).filter(|json| u64::from(sum(json)) == written)?;
+        Some(StoredMessage { fingerprint, redacted: None, json: json.into(), pages: Vec::new() })
     }
 
     fn request(&mut self) -> Option<Record> {

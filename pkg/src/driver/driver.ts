@@ -3,7 +3,7 @@ import { coreOptions, keepMistakes } from "../options.js";
 import type { Event, Reply } from "../types.js";
 import { calledFrom, within } from "./callbacks.js";
 import { failure, type Host, type Occasion, perform } from "./effects.js";
-import { readFrame, writeFrame } from "./frames.js";
+import { type Line, readFrame, writeFrame } from "./frames.js";
 import { type Engine, Instance } from "./wasm.js";
 
 /** A reply of the given kinds, with the payload that came with it. */
@@ -70,7 +70,7 @@ export class Driver {
       this.notes = notes ?? this.notes;
       if (error) throw fromCore(error, failed);
       if (!effect) return { ...reply, payload } as Answer<Kind>;
-      let outcome: string[];
+      let outcome: Line[];
       try {
         outcome = await perform(effect, payload, this.#host, occasion);
       } catch (cause) {
@@ -104,7 +104,7 @@ export class Driver {
     return result;
   }
 
-  #send(method: "start" | "resume", lines: string[]): Uint8Array {
+  #send(method: "start" | "resume", lines: Line[]): Uint8Array {
     const frame = writeFrame(lines);
     return this.#instance.enter(() => this.#engine[method](frame));
   }

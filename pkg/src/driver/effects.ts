@@ -1,9 +1,9 @@
 import { describeThrown, EbblineError } from "../errors.js";
 import type { SessionOptions } from "../options.js";
-import type { Store } from "../stores/store.js";
+import { byteReaders, type Store } from "../stores/store.js";
 import type { Effect, Job } from "../types.js";
 import { limited, throughout, within } from "./callbacks.js";
-import { linesOf, textOf } from "./frames.js";
+import { type Line, linesOf, textOf } from "./frames.js";
 import { serialise } from "./json.js";
 
 /** A session's options, with the defaults that the host supplies. Its identity stands for the session. */
@@ -20,14 +20,19 @@ const DONE = ['{"done":{}}'];
 const LINES = ['{"lines":{}}'];
 
 /** Does what the core asks, and gives the lines of the outcome's frame. */
-export async function perform(effect: Effect, payload: Uint8Array, host: Host, occasion: Occasion): Promise<string[]> {
+export async function perform(effect: Effect, payload: Uint8Array, host: Host, occasion: Occasion): Promise<Line[]> {
   // A cancelled call still waits for the store, or its write could land in the middle of the next call.
   const stored = <T>(method: (store: Store) => T | PromiseLike<T>) => limited(within(host, () => method(host.store)));
   const asked = <T>(callback: () => T | PromiseLike<T>) =>
     throughout(host, () => limited(callback(), undefined, occasion.signal));
   switch (effect.kind) {
-    case "read":
-      return LINES.concat(texts(await stored((store) => store.read(effect.id, effect.after))));
+    case "read": {
+      const { id, after } = effect;
+      const bytes = byteReaders.get(host.store.read)?.(host.store, id, after);
+      return bytes
+        ? [...LINES, await limited(bytes)]
+        : LINES.concat(texts(await stored((store) => store.read(id, after))));
+    }
     case "append":
       await stored((store) => store.append(effect.id, effect.expected_seq, linesOf(payload)));
       return DONE;

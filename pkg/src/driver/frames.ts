@@ -10,13 +10,20 @@ const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
 /** Most frames fit in here, and allocating a buffer takes longer than filling it. */
 const scratch = new Uint8Array(1 << 16);
 
+/** Text, or any number of lines that are UTF-8 already. */
+export type Line = string | Uint8Array;
+
 /** The bytes are good until the next frame is written. */
-export function writeFrame(lines: readonly string[]): Uint8Array {
-  const most = lines.reduce((sum, line) => sum + line.length * WIDEST + 1, 0);
+export function writeFrame(lines: readonly Line[]): Uint8Array {
+  const most = lines.reduce((sum, line) => sum + line.length * (typeof line === "string" ? WIDEST : 1) + 1, 0);
   const bytes = most <= scratch.length ? scratch : new Uint8Array(most);
   let end = 0;
   for (const line of lines) {
-    end += encoder.encodeInto(line, bytes.subarray(end)).written;
+    if (typeof line === "string") end += encoder.encodeInto(line, bytes.subarray(end)).written;
+    else {
+      bytes.set(line, end);
+      end += line.length;
+    }
     bytes[end++] = NEWLINE;
   }
   return bytes.subarray(0, end - 1);

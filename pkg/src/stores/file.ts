@@ -1,11 +1,12 @@
 import { mkdir, readdir, readFile, rm, rmdir, stat } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
+import { linesOf } from "../driver/frames.js";
 import { EbblineError } from "../errors.js";
 import { ifMissing, PRIVATE_FOLDER, replaceFile, syncFolder } from "./fs.js";
 import { withLock } from "./lock.js";
 import { LogFile } from "./log-file.js";
-import { noLog, type Store, staleAppend } from "./store.js";
+import { byteReaders, noLog, type Store, staleAppend } from "./store.js";
 
 const LOG = "log.jsonl";
 const MAX_FOLDER_NAME = 200;
@@ -16,6 +17,12 @@ const MAX_OPEN_LOGS = 10_000;
 export class FileStore implements Store {
   readonly #root: string;
   readonly #logs = new Map<string, LogFile>();
+
+  static {
+    byteReaders.set(FileStore.prototype.read, (store, id, after) =>
+      #logs in store ? store.#log(id).read(after) : undefined,
+    );
+  }
 
   constructor(root: string | URL) {
     if (!root || (typeof root !== "string" && !(root instanceof URL))) {
@@ -32,7 +39,7 @@ export class FileStore implements Store {
   }
 
   async read(id: string, after: number): Promise<string[]> {
-    return this.#log(id).read(after);
+    return linesOf(await this.#log(id).read(after));
   }
 
   async put(id: string, key: string, text: string): Promise<void> {

@@ -5,7 +5,16 @@ import { EbblineError } from "../errors.js";
 import { ifMissing, PRIVATE_FILE } from "./fs.js";
 
 const NEWLINE = 0x0a;
+const OPENING_BRACE = 0x7b;
+const CLOSING_BRACE = 0x7d;
 const LANDMARK_BYTES = 256;
+const NOTHING = new Uint8Array();
+
+/** Records as lines of UTF-8, and where each starts. */
+interface Records {
+  lines: Buffer;
+  starts: number[];
+}
 
 /** How far a log has been read. */
 interface Position {
@@ -33,15 +42,16 @@ export class LogFile {
     this.#path = path;
   }
 
-  async read(after: number): Promise<string[]> {
+  /** The records after the first `after`, each with its newline. */
+  async read(after: number): Promise<Uint8Array> {
     const from = after >= this.#position.records ? this.#position : START;
     const stats = await stat(this.#path, { bigint: true }).catch(ifMissing);
-    if (!stats || versionOf(stats) === from.version) return [];
+    if (!stats || versionOf(stats) === from.version) return NOTHING;
     const file = await open(this.#path, "r").catch(ifMissing);
-    if (!file) return [];
-    const { records, end } = await this.#scan(file, from).finally(() => file.close());
+    if (!file) return NOTHING;
+    const { lines, starts, end } = await this.#scan(file, from).finally(() => file.close());
     this.#position = end;
-    return records.slice(after - (end.records - records.length));
+    return lines.subarray(starts[after - (end.records - starts.length)] ?? lines.length);
   }
 
   /** Appends durably if the log holds `expected` records, and says whether it did. The caller holds the lock. */
@@ -68,7 +78,7 @@ export class LogFile {
     }
   }
 
-  async #scan(file: FileHandle, from: Position): Promise<{ records: string[]; end: Position; torn: boolean }> {
+  async #scan(file: FileHandle, from: Position): Promise<Records & { end: Position; torn: boolean }> {
     const stats = await file.stat({ bigint: true });
     const known = from.landmark.length;
     const data = await readFrom(file, from.bytes - known, Number(stats.size));
@@ -79,26 +89,43 @@ export class LogFile {
       const remedy = "Save the file with LF line ends";
       throw new EbblineError("log_damaged", this.#path, "its lines end in a carriage return alone", remedy);
     }
-    const records: string[] = [];
-    const isAllUtf8 = isUtf8(complete);
-    for (let start = 0; start < complete.length; ) {
-      const end = complete.indexOf(NEWLINE, start);
-      if (!isAllUtf8 && !isUtf8(complete.subarray(start, end))) {
-        const place = `${this.#path}:${from.records + records.length + 1}`;
+    const records = asWritten(complete) ?? this.#tidied(complete, from.records);
+    const end = advance(from, complete, records.starts.length, stats);
+    return { ...records, end, torn: known + complete.length < data.length };
+  }
+
+  /** Drops the byte order mark, carriage returns and blank lines that an editor may have added. */
+  #tidied(lines: Buffer, recordsBefore: number): Records {
+    const kept: Buffer[] = [];
+    const starts: number[] = [];
+    for (let start = 0, length = 0; start < lines.length; ) {
+      const line = lines.subarray(start, lines.indexOf(NEWLINE, start));
+      start += line.length + 1;
+      if (!isUtf8(line)) {
+        const place = `${this.#path}:${recordsBefore + kept.length + 1}`;
         const remedy = "Keep a copy of the file, then cut it off ahead of that line";
         throw new EbblineError("log_damaged", place, "the line is not UTF-8", remedy);
       }
-      // Trimming drops a byte order mark and a carriage return, which an editor may have added.
-      const record = complete.toString("utf8", start, end).trim();
-      if (record) records.push(record);
-      start = end + 1;
+      const record = Buffer.from(`${line.toString().trim()}\n`);
+      if (record.length === 1) continue;
+      kept.push(record);
+      starts.push(length);
+      length += record.length;
     }
-    return {
-      records,
-      end: advance(from, complete, records.length, stats),
-      torn: known + complete.length < data.length,
-    };
+    return { lines: Buffer.concat(kept), starts };
   }
+}
+
+/** The records, if every line is just as a store wrote it. */
+function asWritten(lines: Buffer): Records | undefined {
+  const starts: number[] = [];
+  for (let start = 0; start < lines.length; ) {
+    const end = lines.indexOf(NEWLINE, start);
+    if (lines[start] !== OPENING_BRACE || lines[end - 1] !== CLOSING_BRACE) return undefined;
+    starts.push(start);
+    start = end + 1;
+  }
+  return isUtf8(lines) ? { lines, starts } : undefined;
 }
 
 function advance(from: Position, lines: Buffer, records: number, stats: BigIntStats): Position {

@@ -29,3 +29,9 @@ export function noLog(id: string): EbblineError {
   const message = `the session ${JSON.stringify(id)} has no log, so it may have been deleted`;
   return new EbblineError("conflict", "store.put", message, "Start a new session");
 }
+
+/** For a `read` of ours, one that gives the same lines as UTF-8. It spares a resume decoding and encoding the log. */
+export const byteReaders = new WeakMap<
+  Store["read"],
+  (store: Store, id: string, after: number) => Promise<Uint8Array> | undefined
+>();
