@@ -60,7 +60,12 @@ pub(crate) fn string(value: &Value) -> &str {
 
 /// The first of the JSON pointers that leads to something other than null.
 pub(crate) fn first<'a>(value: &'a Value, pointers: &[&str]) -> Option<&'a Value> {
-    pointers.iter().find_map(|pointer| value.pointer(pointer).filter(|found| !found.is_null()))
+    pointers.iter().map(|pointer| at(value, pointer)).find(|found| !found.is_null())
+}
+
+/// What a pointer names, or null. `Value::pointer` allocates for each step, to undo escapes.
+pub(crate) fn at<'a>(value: &'a Value, pointer: &str) -> &'a Value {
+    pointer.split('/').skip(1).fold(value, |holder, step| step.parse::<usize>().map_or(&holder[step], |at| &holder[at]))
 }
 
 #[cfg(test)]

@@ -4,7 +4,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::error::{Error, ErrorCode, Result};
-use crate::json::{elements, first};
+use crate::json::{at, elements, first};
 
 const HOLDERS: [&str; 6] =
     ["/finalStep/usage", "/usage", "/usageMetadata", "/usage_metadata", "/response/usage", "/message/usage"];
@@ -112,9 +112,9 @@ impl Usage {
 }
 
 fn count(usage: &Value, pointers: &[&str]) -> Result<Option<u32>> {
-    let is_there = |pointer: &&&str| usage.pointer(pointer).is_some_and(|value| !value.is_null() && !value.is_object());
+    let is_there = |pointer: &&&str| !matches!(at(usage, pointer), Value::Null | Value::Object(_));
     let Some(pointer) = pointers.iter().find(is_there) else { return Ok(None) };
-    let number = usage.pointer(pointer).and_then(Value::as_f64).filter(|number| *number >= 0.0);
+    let number = at(usage, pointer).as_f64().filter(|number| *number >= 0.0);
     number.map(|number| Some(number as u32)).ok_or_else(|| {
         let place = format!("usage{}", pointer.replace('/', "."));
         Error::new(ErrorCode::InvalidUsage, place, "expected a count of 0 or more", "Pass the usage as it was reported")

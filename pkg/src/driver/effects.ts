@@ -1,5 +1,6 @@
 import { describeThrown, EbblineError } from "../errors.js";
 import type { SessionOptions } from "../options.js";
+import { MemoryStore } from "../stores/memory.js";
 import { byteReaders, type Store } from "../stores/store.js";
 import type { Effect, Job } from "../types.js";
 import { limited, throughout, within } from "./callbacks.js";
@@ -22,7 +23,9 @@ const LINES = ['{"lines":{}}'];
 /** Does what the core asks, and gives the lines of the outcome's frame. */
 export async function perform(effect: Effect, payload: Uint8Array, host: Host, occasion: Occasion): Promise<Line[]> {
   // A cancelled call still waits for the store, or its write could land in the middle of the next call.
-  const stored = <T>(method: (store: Store) => T | PromiseLike<T>) => limited(within(host, () => method(host.store)));
+  // The one store that is known to answer at once is spared the timer.
+  const stored = <T>(method: (store: Store) => T | PromiseLike<T>) =>
+    host.store.constructor === MemoryStore ? method(host.store) : limited(within(host, () => method(host.store)));
   const asked = <T>(callback: () => T | PromiseLike<T>) =>
     throughout(host, () => limited(callback(), undefined, occasion.signal));
   switch (effect.kind) {
