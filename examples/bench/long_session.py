@@ -35,16 +35,16 @@ def measure(history: History, stored: Stored, shortest: Stored, repeats: int) ->
         return medians([(_collected(seconds), _collected(partial(timed, reference))) for _ in range(repeats)])
 
     parse, write = partial(json.loads, text), partial(serialise, request)
-    figures = {
+    figures: Figures = {
         "read_back": against(parse, lambda: timed(lambda: stored.open(history).session.history())),
         "resume": against(parse, lambda: timed(resume)),
         "long_first": against(write, lambda: first_step(history, calls - 1)),
     }
     if platform.libc_ver()[0] == "glibc":
         # A caller that goes on from the last request leaves the driver next to nothing to remember.
-        core = _malloc_bytes(partial(resume, stored.open(history).step(request, calls - 1).request))
-        figures["core_bytes"] = (core, len(text))
-        figures["driver_bytes"] = (_malloc_bytes(resume) - core, len(text))
+        held = _malloc_bytes(partial(resume, stored.open(history).step(request, calls - 1).request))
+        figures["core_bytes"] = (held, len(text))
+        figures["driver_bytes"] = (_malloc_bytes(resume) - held, len(text))
     step, core, shortest_core = _further_steps(history, stored, shortest)
     return figures | {"long_step": (step, figures["long_first"][1]), "core_step": (core, shortest_core)}
 

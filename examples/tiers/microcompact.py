@@ -6,9 +6,9 @@ from ebbline import Session
 
 session = Session(format="anthropic", window=64_000, tiers={"snip": False})
 history = task()
-for number in range(30):
-    history += tool_round(number)
-    step(session, history)
+step(session, history)
+for number in range(45):
+    history += tool_round(number, "bash", command=f"ask-worker {number}")
 
 step(session, history + task("I am back. Carry on."), idle_seconds=2 * 3600)
 report(session, "microcompact")
