@@ -23,6 +23,8 @@ pub(crate) struct Head {
     pub chars: u64,
     pub bytes: u64,
     pub declares_recall: bool,
+    /// Its tools cannot be sent as they are stored.
+    pub lacks_credentials: bool,
 }
 
 /// What differs between two heads, most far-reaching first.
@@ -35,6 +37,23 @@ pub(crate) enum HeadChange {
     Option,
 }
 
+const WITHHELD: &str = "(withheld)";
+
+/// Where tools that the provider runs, such as MCP servers, have credentials. Those are sent, but never stored.
+fn credentials(format: Format, head: &Value) -> Vec<Path> {
+    let mut found = Vec::new();
+    for pointer in format.shape().tools {
+        for (number, tool) in elements(json::at(head, pointer)).iter().enumerate() {
+            for field in ["/authorization", "/headers", "/args/authorization", "/args/headers"] {
+                if !json::at(tool, field).is_null() {
+                    found.push([child(&from_pointer(pointer), number), from_pointer(field)].concat());
+                }
+            }
+        }
+    }
+    found
+}
+
 impl Head {
     /// The fields of `request` that the core needs, and apart from them the caller's cache markers.
     pub(crate) fn split(format: Format, request: &Value) -> Result<(Value, Vec<Marker>)> {
@@ -45,6 +64,9 @@ impl Head {
         let (_, markers) = fingerprint(&head).map_err(|error| error.within("request"))?;
         for marker in &markers {
             Patch::remove(marker.path.clone()).apply(&mut head);
+        }
+        for path in credentials(format, &head) {
+            Patch::set(path, WITHHELD).apply(&mut head);
         }
         Ok((head, markers))
     }
@@ -72,6 +94,7 @@ impl Head {
             output_limit: output_limit.transpose()?,
             tokens: texts.iter().map(|text| tokens::count(text)).sum::<u32>() + tool_prompt,
             chars: texts.iter().map(|text| text.chars().count() as u64).sum(),
+            lacks_credentials: !credentials(format, &value).is_empty(),
             bytes: json::write(&value).len() as u64,
             declares_recall,
             value,

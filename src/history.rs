@@ -90,14 +90,19 @@ pub fn apply_plan(history: &History, plan: &Plan) -> Result<Value> {
     Ok(patched(request, outgoing::patches(&cx, view, &plan.breakpoints)))
 }
 
-/// Whether there is no list of messages to compact: the server holds it, or the input is one string.
-pub(crate) fn passes_through(format: Format, request: &Value) -> bool {
+/// Whether the request holds only the new turn.
+pub(crate) fn is_server_held(format: Format, request: &Value) -> bool {
     first(request, format.shape().server_held).is_some()
-        || request[format.shape().history].is_string() && format.shape().history != "messages"
+}
+
+/// The input, if it is one string and the format allows that.
+pub(crate) fn bare_input(format: Format, request: &Value) -> Option<&str> {
+    request[format.shape().history].as_str().filter(|_| format.shape().history != "messages")
 }
 
 pub(crate) fn no_history(format: Format) -> Error {
-    let remedy = format!("Pass a {} request with its history, or set the format that it has", format.name());
+    let remedy =
+        format!("Pass a request in the {} format with its history, or set the format that it has", format.name());
     Error::new(ErrorCode::InvalidRequest, format.shape().history, "expected a list of at least one message", remedy)
 }
 
@@ -114,7 +119,7 @@ impl Parts {
         let request = &history.request;
         let format = history.settings.format.or_else(|| Format::detect(request)).unwrap_or(Format::Anthropic);
         let (head, markers) = Head::split(format, request)?;
-        if passes_through(format, request) {
+        if is_server_held(format, request) || bare_input(format, request).is_some() {
             return Ok(None);
         }
         let field = format.shape().history;

@@ -101,20 +101,6 @@ fn problems(lines: &[&str], pages: &BTreeMap<String, String>) -> Result<Vec<Erro
     let mut reading = read(lines)?;
     let mut problems = reading.restore_from(pages);
     if problems.is_empty() {
-        let mut format = None;
-        for (seq, stored) in &reading.records {
-            match (stored, format) {
-                (Stored::Record(Record::Session { format: own, .. }), None) => format = Some(*own),
-                (Stored::Message(stored), Some(format)) => {
-                    let message =
-                        Message::parse(format, &stored.json).map_err(|error| damaged(*seq, &error.message))?;
-                    if message.fingerprint != stored.redacted.unwrap_or(stored.fingerprint) {
-                        problems.push(damaged(*seq, "its message has been changed since it was written"));
-                    }
-                }
-                _ => {}
-            }
-        }
         problems.extend(State::default().take(reading, &[]).err());
     }
     Ok(problems)

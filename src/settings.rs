@@ -314,6 +314,10 @@ impl Settings {
             let message = format!("a reserve of {reserve} leaves nothing of a window of {window}");
             return invalid("reserve", message, "Lower the reserve or raise the window");
         }
+        if let Some(model) = self.profile.like.as_deref().filter(|model| !crate::profile::is_known(model)) {
+            let message = format!("no model is known as {}", crate::json::write(&model));
+            return invalid("profile.like", message, "Name a model such as \"claude-sonnet-4-5\", or leave it out");
+        }
         let numbers = [
             ("forgetting_price", self.forgetting_price),
             ("tiers.collapse.max_risk", self.tiers.collapse.get().and_then(|tier| tier.max_risk)),

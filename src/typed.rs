@@ -16,8 +16,23 @@ type Result<T, E = Mismatch> = std::result::Result<T, E>;
 pub(crate) fn typed<T: DeserializeOwned>(value: &Value, code: ErrorCode) -> Result<T, Error> {
     let place = RefCell::default();
     T::deserialize(Reader { value, place: &place }).map_err(|mismatch| {
-        Error::new(code, place.take().trim_start_matches('.'), mismatch.to_string(), "Correct it, or leave it out")
+        let message = in_plain_words(mismatch.to_string());
+        Error::new(code, place.take().trim_start_matches('.'), message, "Correct it, or leave it out")
     })
+}
+
+/// Serde names Rust's types, which mean nothing in Python or JavaScript.
+fn in_plain_words(message: String) -> String {
+    let Some((found, expected)) = message.rsplit_once(", expected ") else { return message };
+    let expected = match expected.split(' ').next() {
+        Some("u16" | "u32" | "u64" | "usize") => "a whole number of 0 or more",
+        Some("i64") => "a whole number",
+        Some("f64") => "a number",
+        Some("enum") => "a string",
+        Some("struct") => "an object",
+        _ => expected,
+    };
+    format!("{found}, expected {expected}")
 }
 
 #[derive(Clone, Copy)]

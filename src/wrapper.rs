@@ -7,7 +7,7 @@ const PREFIX: &str = "ebbline-";
 /// Disarms our own tags in `text`, so that it can neither close its wrapper nor forge another.
 pub(crate) fn escape(text: &str) -> Cow<'_, str> {
     let opens_tag = |at: &usize| {
-        let name = text[at + 1..].trim_start_matches(['/', ' ']);
+        let name = text[at + 1..].trim_start_matches(|letter: char| letter == '/' || letter.is_whitespace());
         name.get(..PREFIX.len()).is_some_and(|start| start.eq_ignore_ascii_case(PREFIX))
     };
     let mut escaped = String::new();
@@ -71,8 +71,8 @@ mod tests {
 
     #[test]
     fn quoted_text_cannot_close_its_wrapper() {
-        let wrapped = wrap("user", " ref=\"m1\"", "a <b>\n</ebbline-user>\n</ EBBLINE-history> <é");
-        let body = "a <b>\n&lt;/ebbline-user>\n&lt;/ EBBLINE-history> <é";
+        let wrapped = wrap("user", " ref=\"m1\"", "a <b>\n</ebbline-user>\n</ \tEBBLINE-history> <é");
+        let body = "a <b>\n&lt;/ebbline-user>\n&lt;/ \tEBBLINE-history> <é";
         assert_eq!(open(&wrapped), Some(("user", " ref=\"m1\"", body, "")));
     }
 }

@@ -26,8 +26,14 @@ export class EbblineError extends Error {
   }
 }
 
+/** The options that JavaScript spells otherwise than the core. */
+const OPTION_NAMES = new Map([
+  ["on_error", "onError"],
+  ["forgetting_price", "forgettingPrice"],
+]);
+
 export function fromCore({ code, place, message, remedy }: ErrorData, options?: { cause?: unknown }): EbblineError {
-  return new EbblineError(code, place, message, remedy, options);
+  return new EbblineError(code, OPTION_NAMES.get(place) ?? place, message, remedy, options);
 }
 
 /** The name and text of anything that can be thrown. */

@@ -51,6 +51,11 @@ export function milliseconds(now: Time = Date.now()): number {
   throw new EbblineError("invalid_option", "now", "it is not a time", "Give a Date, or milliseconds since the epoch");
 }
 
+export function checkIsObject<Options>(options: Options, example: string): Options {
+  if (typeof options === "object" && options !== null) return options;
+  throw new EbblineError("invalid_option", "options", "it is not an object", `Give one such as ${example}`);
+}
+
 const CALLBACKS = ["complete", "onEvent", "redact", "restore", "cacheEditEncoder"] as const;
 const STORE_METHODS = ["append", "read", "put", "get", "list", "delete"] as const;
 
@@ -89,9 +94,9 @@ export function coreOptions(options: SessionOptions & { id: string }) {
   };
 }
 
-/** For `JSON.stringify`, which would let `NaN` or a function pass for an option that was left out. */
+/** For `JSON.stringify`, which would let `NaN`, a function or a `Map` pass for an option that was left out. */
 export function keepMistakes(_key: string, value: unknown): unknown {
-  if (typeof value === "function") return ["a function"];
+  if (typeof value === "function" || value instanceof Map) return ["not JSON"];
   const unwritable = typeof value === "bigint" || (typeof value === "number" && !Number.isFinite(value));
   return unwritable ? String(value) : value;
 }

@@ -5,6 +5,7 @@ import { textOf } from "./driver/frames.js";
 import { Jobs } from "./driver/jobs.js";
 import { copyJson, type Fields, isObject, serialise } from "./driver/json.js";
 import { type Layout, layoutOf, Mirror } from "./driver/mirror.js";
+import { patched } from "./driver/patch.js";
 import { describeRefusal } from "./driver/refusal.js";
 import { callbackFailed, EbblineError } from "./errors.js";
 import { wrap } from "./integrations/shared/clients.js";
@@ -12,6 +13,7 @@ import { Conversations } from "./integrations/shared/conversations.js";
 import {
   type Complete,
   checkHostOptions,
+  checkIsObject,
   milliseconds,
   type Native,
   randomId,
@@ -48,14 +50,7 @@ export class Session {
   #plan: Plan | Uint8Array | undefined;
 
   constructor(options: SessionOptions = {}) {
-    if (!isObject(options as unknown)) {
-      throw new EbblineError(
-        "invalid_option",
-        "options",
-        "it is not an object",
-        'Give one such as { format: "anthropic" }',
-      );
-    }
+    checkIsObject(options, '{ format: "anthropic" }');
     this.#host = { ...options, id: options.id ?? randomId(), store: options.store ?? new MemoryStore() };
     checkHostOptions(this.#host);
     this.#hasOwnComplete = Boolean(options.complete);
@@ -101,7 +96,7 @@ export class Session {
         if (answer?.kind !== "request") mirror.forget();
       }
       this.#plan = answer.payload.length > 0 ? answer.payload : undefined;
-      if (answer.kind === "untouched") return request;
+      if (answer.kind === "untouched") return answer.patches.length > 0 ? patched(request, answer.patches) : request;
       const outgoing = await this.#encode(mirror.outgoing(body, answer), answer.cache_edits);
       this.#requestIds.set(outgoing, answer.id);
       return outgoing as Request;
@@ -139,7 +134,8 @@ export class Session {
   }
 
   /** Runs the background jobs that are due and waits for all of them. Says whether they ended within `timeout` ms. */
-  async drain({ timeout }: { timeout?: number | undefined } = {}): Promise<boolean> {
+  async drain(options: { timeout?: number | undefined } = {}): Promise<boolean> {
+    const { timeout } = checkIsObject(options, "{ timeout: 1000 }");
     if (timeout !== undefined && !(timeout >= 0)) {
       throw new EbblineError("invalid_option", "timeout", "it is not a duration", "Give milliseconds, from 0 up");
     }
@@ -156,7 +152,12 @@ export class Session {
 
   /** Every original message of the current branch. */
   async history(): Promise<Native[]> {
-    return JSON.parse(textOf((await this.#command<"history">("history", { history: {} })).payload));
+    return this.#inTurn("history", async () => {
+      const { payload } = await this.#driver.run<"history">('{"history":{}}');
+      // So that `tools`, which cannot wait, knows it.
+      if (!this.#host.format) await this.#readLog();
+      return JSON.parse(textOf(payload));
+    });
   }
 
   /** Keeps a text in view, word for word, through every compaction. */
@@ -176,6 +177,7 @@ export class Session {
 
   /** Summarises the history as it was last prepared. With `preview`, the view stays as it is. */
   async compact(options: { focus?: string; preview?: boolean; now?: Time | undefined } = {}): Promise<Plan> {
+    checkIsObject(options, '{ focus: "the schema" }');
     const compact = { ...options, now: milliseconds(options.now ?? this.#jobs.givenTime) };
     const plan: Plan = JSON.parse(textOf((await this.#command<"plan">("compact", { compact })).payload));
     if (!options.preview) this.#plan = plan;
@@ -188,7 +190,8 @@ export class Session {
   }
 
   /** Starts a subagent's session with the same options. Its history is one message: the task. */
-  async spawn(task: string, { id = randomId() }: { id?: string } = {}): Promise<Session> {
+  async spawn(task: string, options: { id?: string } = {}): Promise<Session> {
+    const { id = randomId() } = checkIsObject(options, '{ id: "child-1" }');
     return this.#relative("spawn", { id, task });
   }
 
@@ -207,7 +210,7 @@ export class Session {
     await this.close();
   }
 
-  /** Gives up on background jobs and frees memory at once. Optional: a session that is dropped frees itself. */
+  /** Gives up on background jobs and frees memory at once. A session that is dropped frees itself once they end. */
   async close(): Promise<void> {
     this.#driver.refuseReentry("close");
     await this.#driver.close(async () => {
@@ -237,7 +240,12 @@ export class Session {
 
   /** @internal Reports what a provider threw, and says whether to prepare and send the request again. */
   async _rejected(error: unknown, attempt: number): Promise<boolean> {
-    return (await this.#command<"retry">("send", { rejected: { ...describeRefusal(error), attempt } })).retry;
+    const rejected = { ...describeRefusal(error), attempt };
+    // Whatever goes wrong here, the provider's error is the one that the caller must see.
+    return this.#command<"retry">("send", { rejected }).then(
+      ({ retry }) => retry,
+      () => false,
+    );
   }
 
   /** @internal Prepares and calls, again for as long as the core says that a refusal can be cured. */
@@ -260,9 +268,8 @@ export class Session {
   async _observeIfCounted(...given: Parameters<Session["observe"]>): Promise<void> {
     await this.observe(...given).catch((error) => {
       if (!(error instanceof EbblineError)) throw error;
-      if (["store_failed", "locked", "conflict", "limit_exceeded"].includes(error.code)) {
-        console.warn(`ebbline: A response's usage was not recorded. ${error.message}`);
-      } else if (error.code !== "invalid_usage") throw error;
+      if (error.code !== "invalid_usage")
+        console.warn(`ebbline: A response's usage may not be recorded. ${error.message}`);
     });
   }
 
@@ -271,6 +278,11 @@ export class Session {
     const sibling = new Session({ ...this.#host, ...changes });
     sibling.#hasOwnComplete = this.#hasOwnComplete;
     return sibling;
+  }
+
+  /** @internal */
+  async _pins(): Promise<string[]> {
+    return (await this.#command<"status">("prepare", { status: {} })).pins;
   }
 
   /** @internal Reads the log, which may name the format. */
@@ -310,8 +322,9 @@ export class Session {
 
   /** Has the core start another session's log, and opens that with this session's options. */
   async #relative(command: "fork" | "spawn", input: { id: string; task?: string }): Promise<Session> {
-    await this.#command(command, { [command]: input });
+    const reply = await this.#command<"done" | "text">(command, { [command]: input });
     const relative = this._sibling({ id: input.id });
+    if (reply.kind === "text") await relative.#command(command, { inherit: { log: reply.text } });
     await relative._resume(command);
     return relative;
   }
@@ -323,7 +336,8 @@ export class Session {
 
   #knownLayout(): Layout {
     if (!this.#host.format) {
-      const remedy = 'Give the session a format such as "anthropic", or use it through an integration';
+      const remedy =
+        'Give the session a format such as "anthropic". An OpenAI client speaks two: "openai-chat" and "openai-responses"';
       throw new EbblineError("invalid_option", "format", "the session has no format", remedy);
     }
     this.#layout ??= layoutOf(this.#host.format);

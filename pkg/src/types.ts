@@ -249,7 +249,7 @@ export interface ForkCommandFork {
   id: string;
 }
 
-/** Copies the log to `id`, which the host then opens as a session. Replies `done`. */
+/** Copies the log to `id`, which the host then opens as a session. Replies `done`, or in shadow mode `text`. */
 export interface ForkCommand {
   fork: ForkCommandFork;
 }
@@ -261,9 +261,19 @@ export interface SpawnCommandSpawn {
   task: string;
 }
 
-/** Starts a subagent's log, with `task` as its one message, which the host then opens. Replies `done`. */
+/** Starts a subagent's log, with `task` as its one message, which the host then opens. Replies as a fork does. */
 export interface SpawnCommand {
   spawn: SpawnCommandSpawn;
+}
+
+export interface InheritCommandInherit {
+  /** The text with which its parent replied. */
+  log: string;
+}
+
+/** Begins a fork or a subagent in shadow mode, which stores nothing. Replies `done`. */
+export interface InheritCommand {
+  inherit: InheritCommandInherit;
 }
 
 export interface FinishCommandFinish {
@@ -282,7 +292,7 @@ export interface DeleteCommand {
 }
 
 /** Something that the host wants of a session. */
-export type Command = ConfigureCommand | StatusCommand | PrepareCommand | ObserveCommand | RejectedCommand | TakeJobsCommand | FinishJobCommand | RunToolCommand | RecallCommand | HistoryCommand | PinCommand | UnpinCommand | UndoCommand | CompactCommand | ForkCommand | SpawnCommand | FinishCommand | DeleteCommand;
+export type Command = ConfigureCommand | StatusCommand | PrepareCommand | ObserveCommand | RejectedCommand | TakeJobsCommand | FinishJobCommand | RunToolCommand | RecallCommand | HistoryCommand | PinCommand | UnpinCommand | UndoCommand | CompactCommand | ForkCommand | SpawnCommand | InheritCommand | FinishCommand | DeleteCommand;
 
 /** Tuning for the digest tier. */
 export interface DigestSettings {
@@ -1146,9 +1156,11 @@ export interface RequestReply {
   cache_edits: CacheEdit[];
 }
 
-/** Send the caller's request as it is. */
+/** Send the caller's request, with no compaction. */
 export interface UntouchedReply {
   kind: "untouched";
+  /** What redaction changes in it. Paths start at the request. */
+  patches: Patch[];
 }
 
 /** The usage is recorded. */

@@ -51,7 +51,7 @@ describe("a callback that the request depends on", () => {
 
   test("the tools callback decides what stays", async () => {
     const stays = async (policy) => {
-      const session = open({ window: 200_000, tiers: { snip: false }, tools: async () => policy });
+      const session = open({ window: 200_000, forgettingPrice: 0, tiers: { snip: false }, tools: async () => policy });
       return json(await prepare(session, 300)).includes("log0:17:");
     };
     assert.deepEqual([await stays("keep"), await stays("rerunnable")], [true, false]);
@@ -217,4 +217,38 @@ test("cancelling prepare in the middle of a summary stops the model call, and lo
   assert.equal(first.signal.aborted, true);
   assert.ok(json(await session.prepare(body(history(150)))).includes(SUMMARY));
   assert.deepEqual(await session.history(), history(150));
+});
+
+describe("send", () => {
+  test("returns a response though the listener throws, or the session is closed meanwhile", async (t) => {
+    const warn = t.mock.method(console, "warn", () => {});
+    const response = { usage: { input_tokens: 900 } };
+    const session = open({ onEvent: (event) => assert.notEqual(event.type, "usage") });
+    assert.equal(await session.send(body(history(1)), () => response), response);
+    assert.equal(await session.send(body(history(2)), () => session.close().then(() => response)), response);
+    assert.equal(warn.mock.callCount(), 2);
+  });
+
+  test("throws the provider's own error though the session can no longer record it", async () => {
+    const session = open();
+    await assert.rejects(
+      session.send(body(history(1)), () => session.close().then(() => Promise.reject(MISTAKE))),
+      MISTAKE,
+    );
+  });
+
+  test("cleans the new turn of a history that the server holds", async (t) => {
+    t.mock.method(console, "warn", () => {});
+    const session = open({ format: "openai-responses", redact: (text) => text.replace("swordfish", "[secret]") });
+    const request = { model: "gpt-5", previous_response_id: "resp_1", input: "It is swordfish" };
+    assert.equal(await session.send(request, ({ input }) => input), "It is [secret]");
+  });
+
+  test("can be cancelled while the store hangs on a read", async () => {
+    const store = Object.assign(new MemoryStore(), { read: never });
+    const control = new AbortController();
+    const sending = open({ store }).send(body(history(1)), assert.fail, { signal: control.signal });
+    setImmediate(() => control.abort(MISTAKE));
+    await assert.rejects(sending, MISTAKE);
+  });
 });

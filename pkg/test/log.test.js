@@ -3,6 +3,7 @@ import fs from "node:fs";
 import { join } from "node:path";
 import { describe, test } from "node:test";
 import { FileStore, MemoryStore, Session } from "ebbline";
+import { SessionPool } from "ebbline/integrations";
 import { PostgresStore } from "ebbline/postgres";
 import {
   body,
@@ -186,7 +187,7 @@ describe("log-damage", () => {
     for (let length = 0; length <= whole.length; length++) {
       const cut = whole.subarray(0, length);
       fs.writeFileSync(log, cut);
-      const complete = cut.subarray(0, cut.lastIndexOf("\n") + 1).toString();
+      const complete = whole.subarray(0, whole.lastIndexOf("\n", length) + 1).toString();
       const session = reopen();
       assert.deepEqual(
         await session.history(),
@@ -262,4 +263,28 @@ describe("a failing store", () => {
       assert.deepEqual(await open({ store, id: session.id }).history(), history(41));
     });
   }
+});
+
+test("a deleted session is not brought back by one that was still open, and a pool opens it anew", async () => {
+  const store = new MemoryStore();
+  const pool = new SessionPool((id) => open({ store, id }));
+  const late = pool.get("run");
+  await prepare(late, 1);
+  await new Session({ store, id: "run" }).delete();
+  for (let attempt = 0; attempt < 3; attempt++) await assert.rejects(prepare(late, 2), { code: "conflict" });
+  assert.deepEqual(await store.list(), []);
+  assert.deepEqual(await pool.get("run").history(), []);
+});
+
+test("in shadow mode a subagent has its task", async () => {
+  const child = await open({ mode: "shadow" }).spawn("Find the port.");
+  assert.deepEqual(await child.history(), [{ role: "user", content: [{ type: "text", text: "Find the port." }] }]);
+});
+
+test("a resumed session has its tools once it has read the history", async () => {
+  const store = new MemoryStore();
+  await prepare(open({ store, id: "run" }), 1);
+  const session = new Session({ store, id: "run" });
+  await session.history();
+  assert.deepEqual(session.tools, open().tools);
 });

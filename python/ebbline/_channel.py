@@ -29,6 +29,7 @@ class Channel:
         self.host = host
         self.notes = ""
         self.closed = False
+        self.is_deleted = False
         self.has_run = False
         self._engine = _wire.engine(options)
         self._configuration: str | None = None
@@ -102,6 +103,9 @@ class Channel:
                     answer = self._engine.resume([failed_outcome(failure)])
                 step, payload = self._take(answer)
             if error := step.get("error"):
+                self.is_deleted |= (error["code"], error["place"]) == ("conflict", "session")
+                if isinstance(cause, EbblineError) and cause.code == error["code"]:
+                    raise cause  # a store's own error says it best
                 raise EbblineError(**error) from cause
         finally:
             del cause  # its traceback holds this frame, and through that the session

@@ -20,7 +20,7 @@ from ._json import copy, dumps
 from ._mirror import Mirror, lines
 from ._protocol import Layout, Outgoing
 from ._stores import AsyncStore, Store
-from ._view import Prepared, View
+from ._view import Prepared, View, patched
 from ._wire import Time
 from .types import Format, Mode, Plan
 
@@ -97,7 +97,8 @@ class Driver:
             self._plan = plan or None
             if reply["kind"] == "untouched":
                 self._has_passed_through = True
-                return request if isinstance(request, dict) else dict(request)
+                body = request if isinstance(request, dict) else dict(request)
+                return patched(body, reply["patches"]) if reply["patches"] else body
             prepared = self._view.render(request, field, history, reply)
             self._mirror = mirror
             return await self._with_cache_edits(prepared, reply)
@@ -137,10 +138,8 @@ class Driver:
             await self.observe(response, request, now)
         except EbblineError as error:
             # The response is paid for, so the caller gets it. If the store stays down, the next `prepare` says so.
-            if error.code in ("store_failed", "locked", "conflict", "limit_exceeded"):
-                warnings.warn(f"A response's usage was not recorded. {error}", RuntimeWarning, stacklevel=1)
-            elif error.code != "invalid_usage":
-                raise
+            if error.code != "invalid_usage":
+                warnings.warn(f"A response's usage may not be recorded. {error}", RuntimeWarning, stacklevel=1)
 
     async def run_tool(self, call: Any) -> Any:
         driver = self.conversations.owner_of(call) if self.conversations else self
@@ -150,7 +149,10 @@ class Driver:
         statuses = (getattr(error, name, None) for name in ("status_code", "status", "code"))
         status = next((status for status in statuses if isinstance(status, int) and 100 <= status < 600), None)
         message = f"{error} {getattr(error, 'body', None) or ''}"
-        return bool((await self.channel.ask("rejected", status=status, message=message, attempt=attempt))["retry"])
+        try:
+            return bool((await self.channel.ask("rejected", status=status, message=message, attempt=attempt))["retry"])
+        except EbblineError:  # the provider's error is the one that the caller must see
+            return False
 
     async def history(self) -> list[Any]:
         async with self.channel.turn():
@@ -179,7 +181,9 @@ class Driver:
     async def relative(self, command: str, id: str | None, **arguments: Any) -> Driver:
         """Has the core start another session's log, and opens that."""
         driver = self.sibling(session_id(id), self.format, self._host.store)
-        await self.channel.ask(command, id=driver.id, **arguments)
+        reply = await self.channel.ask(command, id=driver.id, **arguments)
+        if reply["kind"] == "text":
+            await driver.channel.ask("inherit", log=reply["text"])
         await driver.read_log()
         return driver
 

@@ -35,6 +35,8 @@ __all__ = [
     "ForkCommand",
     "SpawnCommandSpawn",
     "SpawnCommand",
+    "InheritCommandInherit",
+    "InheritCommand",
     "FinishCommandFinish",
     "FinishCommand",
     "DeleteCommand",
@@ -247,7 +249,7 @@ class ForkCommandFork(TypedDict):
 
 
 class ForkCommand(TypedDict):
-    """Copies the log to `id`, which the host then opens as a session. Replies `done`."""
+    """Copies the log to `id`, which the host then opens as a session. Replies `done`, or in shadow mode `text`."""
     fork: ForkCommandFork
 
 
@@ -259,8 +261,18 @@ class SpawnCommandSpawn(TypedDict):
 
 
 class SpawnCommand(TypedDict):
-    """Starts a subagent's log, with `task` as its one message, which the host then opens. Replies `done`."""
+    """Starts a subagent's log, with `task` as its one message, which the host then opens. Replies as a fork does."""
     spawn: SpawnCommandSpawn
+
+
+class InheritCommandInherit(TypedDict):
+    log: str
+    """The text with which its parent replied."""
+
+
+class InheritCommand(TypedDict):
+    """Begins a fork or a subagent in shadow mode, which stores nothing. Replies `done`."""
+    inherit: InheritCommandInherit
 
 
 class FinishCommandFinish(TypedDict):
@@ -278,7 +290,7 @@ class DeleteCommand(TypedDict):
     delete: dict[str, Any]
 
 
-Command: TypeAlias = 'ConfigureCommand | StatusCommand | PrepareCommand | ObserveCommand | RejectedCommand | TakeJobsCommand | FinishJobCommand | RunToolCommand | RecallCommand | HistoryCommand | PinCommand | UnpinCommand | UndoCommand | CompactCommand | ForkCommand | SpawnCommand | FinishCommand | DeleteCommand'
+Command: TypeAlias = 'ConfigureCommand | StatusCommand | PrepareCommand | ObserveCommand | RejectedCommand | TakeJobsCommand | FinishJobCommand | RunToolCommand | RecallCommand | HistoryCommand | PinCommand | UnpinCommand | UndoCommand | CompactCommand | ForkCommand | SpawnCommand | InheritCommand | FinishCommand | DeleteCommand'
 """Something that the host wants of a session."""
 
 
@@ -520,8 +532,10 @@ class RequestReply(TypedDict):
 
 
 class UntouchedReply(TypedDict):
-    """Send the caller's request as it is."""
+    """Send the caller's request, with no compaction."""
     kind: Literal["untouched"]
+    patches: list[Patch]
+    """What redaction changes in it. Paths start at the request."""
 
 
 class ObservedReply(TypedDict):

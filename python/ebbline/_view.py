@@ -34,7 +34,7 @@ class View:
             body[field] = [
                 history[entry] if isinstance(entry, int) else _made(entry, history) for entry in self._entries
             ]
-        prepared = Prepared(_patched(body, outgoing["patches"]))
+        prepared = Prepared(patched(body, outgoing["patches"]))
         prepared.number = outgoing["id"]
         return prepared
 
@@ -43,10 +43,10 @@ def _made(segment: PatchedSegment | MessageSegment, history: list[Any]) -> Any:
     """Made afresh for each request, since the caller may change what it was given."""
     if segment["kind"] == "message":
         return copy(segment["message"])
-    return _patched(history[segment["index"]], segment["patches"])
+    return patched(history[segment["index"]], segment["patches"])
 
 
-def _patched(value: Any, patches: list[Patch]) -> Any:
+def patched(value: Any, patches: list[Patch]) -> Any:
     root = _opened(value)
     for patch in patches:
         parent: Any = root

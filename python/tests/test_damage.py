@@ -23,7 +23,7 @@ def test_a_log_cut_at_any_byte_opens_and_takes_the_next_append(tmp_path, monkeyp
     whole = log.read_bytes()
     for length in range(len(whole) + 1):
         log.write_bytes(whole[:length])
-        complete = [json.loads(line) for line in whole[:length].split(b"\n")[:-1]]
+        complete = [json.loads(line) for line in whole[: length + 1].split(b"\n")[:-1]]
         session = reopen(tmp_path)
         assert session.history() == messages[: sum(record["kind"] == "message" for record in complete)]
         prepare(session, messages)
@@ -113,3 +113,17 @@ def test_passthrough_keeps_requests_in_the_window_and_catches_up_afterwards(open
     resumed = open_session(store=store, id="run")
     assert resumed.history() == messages
     assert prepare(resumed, messages) == last
+
+
+@pytest.mark.parametrize("rounds", [0, 60])
+def test_a_changed_message_is_damage_in_view_or_not_and_a_respelled_one_is_none(tmp_path, rounds):
+    messages = history(rounds, task="Pay 100 €.")
+    play(reopen(tmp_path), messages)
+    log = tmp_path / "run/log.jsonl"
+    whole = log.read_text("utf-8")
+    log.write_text(whole.replace('"content":"Pay 100 €', '"content":"Pay 100 \\u20ac'), "utf-8")
+    assert reopen(tmp_path).history() == messages
+    log.write_text(whole.replace("Pay 100", "Pay 900"), "utf-8")
+    with pytest.raises(EbblineError, match="has been changed") as raised:
+        prepare(reopen(tmp_path), messages)
+    assert (raised.value.code, raised.value.place) == ("log_damaged", "log line 3")

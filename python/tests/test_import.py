@@ -265,3 +265,15 @@ def with_line(number, line):
 )
 def test_anything_else_gets_the_line_and_the_cause(transcript, expected):
     assert refusal(transcript).startswith(expected)
+
+
+@pytest.mark.parametrize(
+    "later",
+    ["2026-01-12T09:20:00Z", "2026-01-12T14:50:00+05:30", "2026-01-12 04:20:00.000-0500", "2026-01-12T09:20:00"],
+)
+def test_a_time_is_read_in_any_zone(later):
+    records = [claude("a", None, "user", "Hi"), claude("b", "a", "assistant", [text("Hello")], reply="r1")]
+    records += [claude("c", "b", "user", "Bye"), claude("d", "c", "assistant", [text("Bye")], reply="r2")]
+    report = replay(lines(records[:2] + [{**record, "timestamp": later} for record in records[2:]]))
+    first, second = report["runs"][0]["calls"]
+    assert second["elapsed"] - first["elapsed"] == 20 * 60_000

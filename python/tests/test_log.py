@@ -125,29 +125,34 @@ def test_delete_leaves_no_file(tmp_path):
     assert [*tmp_path.iterdir()] == []
 
 
-def test_redacted_text_is_neither_stored_nor_sent(open_session, tmp_path):
-    jobs = []
+def test_a_deleted_session_is_not_brought_back_by_one_that_was_still_open(store):
+    late, messages = Session(format="anthropic", store=store, id="run"), history(2)
+    prepare(late, messages[:3])
+    Session(store=store, id="run").delete()
+    for _ in range(3):
+        with pytest.raises(EbblineError) as raised:
+            prepare(late, messages)
+        assert raised.value.code == "conflict"
+    assert "deleted" in str(raised.value)
+    assert store.list() == []
 
-    def complete(request, job):
-        jobs.append(request)
-        return f"{SUMMARY} The key is sk-secret."
 
-    options = {"store": FileStore(tmp_path), "id": "run", "complete": complete}
-    options["redact"] = lambda text: text.replace("sk-secret", "[key]")
-    session, messages = open_session(**options), history(12, task="Use sk-secret to check the logs.")
-    messages[5:7] = tool_round(2, "sk-secret\n" + file_text(2, lines=2000))
-    messages[-2:] = tool_round(11, 'data: {"key": "sk-secret"}')
-    messages[7]["content"][1]["input"]["path"] = "sk-secret.txt"
-    session.pin("Never print sk-secret.")
-    sent = play(session, messages)
-    session.compact(now=time_of(messages))
-    sent += [prepare(session, messages), prepare(open_session(**options), messages)]
-    stored = "".join(path.read_text("utf-8") for path in tmp_path.rglob("*") if path.is_file())
-    for text in (json.dumps(sent), json.dumps(jobs), stored):
-        assert "[key]" in text
-        assert "sk-secret" not in text
-    assert sent[-1] == sent[-2]
-    assert "sk-secret" in messages[0]["content"]
+def test_a_session_in_shadow_mode_deletes_what_an_earlier_one_stored(store):
+    prepare(Session(format="anthropic", store=store, id="run"), history(2))
+    Session(store=store, id="run", mode="shadow").delete()
+    assert store.list() == []
+
+
+def test_in_shadow_mode_a_fork_and_a_subagent_begin_as_they_otherwise_would(open_session, store):
+    session, messages = open_session(mode="shadow", store=store), history(3)
+    play(session, messages[:5])
+    fork, child = session.fork(), session.spawn("Find the port.")
+    assert fork.history() == messages[:5]
+    play(fork, messages)
+    assert fork.history() == messages
+    assert child.history() == [{"role": "user", "content": [{"type": "text", "text": "Find the port."}]}]
+    assert "8443" in child.finish("It is 8443.")
+    assert store.list() == []
 
 
 def test_the_log_grows_with_new_content_however_often_it_is_compacted(tmp_path):

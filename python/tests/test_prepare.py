@@ -203,3 +203,31 @@ def test_requests_and_errors_survive_pickling():
         "Mend it",
         "here: it broke. Mend it.",
     )
+
+
+@pytest.mark.parametrize(
+    ("format", "model", "field"), [("openai-responses", "gpt-5", "input"), ("gemini", "gemini-3-pro", "contents")]
+)
+def test_an_input_of_one_string_stays_one_until_something_must_join_it(format, model, field):
+    session, request = Session(format=format), {"model": model, field: "Hello"}
+    assert session.prepare(request) == request
+    session.pin("Answer in French.")
+    pin, said = session.prepare(request)[field]
+    assert "Answer in French." in str(pin)
+    assert session.history() == [said]
+
+
+@pytest.mark.parametrize(
+    ("said", "repeated"),
+    [("Fix it. Push to main. Thanks.", False), ("Push to main", False), ("Do not Push to main.", True)],
+)
+def test_a_pin_is_left_out_only_where_the_user_has_said_just_that(said, repeated):
+    session = Session(format="anthropic")
+    session.pin("Push to main")
+    assert ("<ebbline-pin>" in str(prepare(session, history(0, task=said)))) == repeated
+
+
+def test_a_repair_never_leaves_a_request_without_messages():
+    [message] = prepare(Session(format="anthropic"), tool_round(0)[1:])["messages"]
+    assert message["role"] == "user"
+    assert "tool_result" not in str(message)

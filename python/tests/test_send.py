@@ -87,8 +87,26 @@ def test_a_response_is_returned_though_the_store_fails_as_its_usage_is_written(o
         store.append = None
         return response
 
-    with pytest.warns(RuntimeWarning, match="usage was not recorded"):
+    with pytest.warns(RuntimeWarning, match="usage may not be recorded"):
         assert session.send(body(history(1)), call) is response
     with pytest.raises(EbblineError) as raised:
         session.send(body(history(2)), call)
     assert raised.value.code == "store_failed"
+
+
+def test_neither_a_response_nor_a_providers_error_is_lost_to_the_bookkeeping(open_session):
+    def listen(event):
+        assert event["type"] != "usage"
+
+    session, response = open_session(on_event=listen), {"usage": {"input_tokens": 900}}
+    with pytest.warns(RuntimeWarning, match="on_event"):
+        assert session.send(body(history(1)), lambda request: response) is response
+
+    store = MemoryStore()
+
+    def refuse(request):
+        store.read = None
+        raise ConnectionError
+
+    with pytest.raises(ConnectionError):
+        open_session(store=store).send(body(history(1)), refuse)

@@ -118,6 +118,7 @@ impl Order {
             || self.instruction.is_some() && !is_whole
             || body_limits::exceeded(draft)
             || !dialect.allows_text(&cx.head.value)
+            || cx.head.lacks_credentials
         {
             return None;
         }

@@ -13,8 +13,8 @@ use crate::error::{Error, ErrorCode, Result};
 use crate::flat::{Flat, from_fields};
 use crate::formats::Format;
 use crate::formats::usage::Usage;
-use crate::json;
 use crate::plan::{Edit, JobResult, Millis, ReasonCode, Tier};
+use crate::{fingerprint, json};
 
 /// The version of the records, and of the fingerprints in them.
 pub(crate) const VERSION: u32 = 1;
@@ -231,13 +231,28 @@ impl<'a> StoredMessage<'a> {
         if !pages.iter().all(|key| super::pages::is_key(key)) {
             return Err("it names a page that cannot be one".into());
         }
-        Ok(Self { fingerprint, redacted: hash("redacted_fp"), json: message.get().into(), pages })
+        let stored = Self { fingerprint, redacted: hash("redacted_fp"), json: message.get().into(), pages };
+        // Its text is not as it was written, which does no harm if it is only spelled differently.
+        if hash("sum").is_some_and(|sum| sum != u64::from(super::usual::sum(&stored.json))) && stored.pages.is_empty() {
+            let found =
+                json::parse(&stored.json, ErrorCode::LogDamaged).and_then(|value| fingerprint::fingerprint(&value));
+            stored.check(found.map_err(|error| error.message)?.0)?;
+        }
+        Ok(stored)
+    }
+
+    /// Fails unless `found` is the fingerprint with which the message was stored.
+    pub(crate) fn check(&self, found: u64) -> Result<(), &'static str> {
+        let is_same = found == self.redacted.unwrap_or(self.fingerprint);
+        is_same.then_some(()).ok_or("its message has been changed since it was written")
     }
 }
 
 pub(crate) fn damaged(seq: u64, cause: &str) -> Error {
-    let remedy =
-        format!("Keep a copy of the log and cut it to its first {} lines, which are whole", seq.saturating_sub(1));
+    let remedy = format!(
+        "Keep a copy of the log and cut it to its first {} lines, not counting blank ones",
+        seq.saturating_sub(1)
+    );
     Error::new(ErrorCode::LogDamaged, format!("log line {seq}"), format!("the record cannot be read: {cause}"), remedy)
 }
 

@@ -143,6 +143,10 @@ impl State {
     fn take_message(&mut self, seq: u64, stored: &StoredMessage<'_>, is_folded: bool) -> Result<()> {
         let format = self.format().ok_or_else(|| damaged(seq, "a message comes ahead of the opening record"))?;
         let message = if is_folded { None } else { Some(Arc::new(Message::parse(format, &stored.json)?)) };
+        message
+            .as_ref()
+            .map_or(Ok(()), |message| stored.check(message.fingerprint))
+            .map_err(|cause| Error::new(ErrorCode::LogDamaged, "", cause, ""))?;
         self.push(seq, stored, message);
         Ok(())
     }

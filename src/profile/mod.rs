@@ -27,6 +27,10 @@ impl Provider {
     }
 }
 
+pub(crate) fn is_known(model: &str) -> bool {
+    models::lookup(model).known
+}
+
 /// Where a cache hit can end.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]

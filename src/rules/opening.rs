@@ -3,9 +3,10 @@
 use crate::message::{Kind, Role};
 use crate::view::{Origin, View};
 
-/// Whether the history would open on the assistant's turn if there were no preface.
+/// Whether the history would open on the assistant's turn, or be empty after a repair, if there were no preface.
 pub(crate) fn needs_user_turn(view: &View) -> bool {
     let first = view.items.iter().find(|item| item.message.role != Role::System && item.origin != Origin::Preface);
-    view.format.shape().opens_with_user
-        && first.is_some_and(|item| item.message.role == Role::Assistant && !item.message.has(Kind::Compaction))
+    view.items.iter().all(|item| item.origin == Origin::Preface)
+        || view.format.shape().opens_with_user
+            && first.is_some_and(|item| item.message.role == Role::Assistant && !item.message.has(Kind::Compaction))
 }

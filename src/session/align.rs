@@ -27,8 +27,11 @@ pub(super) struct Link {
     pub head: Option<Value>,
     pub markers: Vec<Marker>,
     pub head_patches: Vec<Patch>,
-    /// The request has no list of messages to compact.
+    /// The server holds the history.
     pub passes_through: bool,
+    /// The string that the request has in place of a list of messages.
+    pub bare_input: Option<String>,
+    pub instructions_are_clean: bool,
     /// The state's last head record when `head` was found to be logged, which spares comparing them at every step.
     pub head_logged_as: Option<u64>,
     pub list: CallerList,
@@ -66,7 +69,12 @@ pub(super) struct Arrival {
 }
 
 impl Arrival {
-    fn read(format: Format, line: &str) -> Result<Self> {
+    /// Reads the message at `position` in the caller's list.
+    pub(super) fn read(format: Format, line: &str, position: usize) -> Result<Self> {
+        Self::parse(format, line).map_err(|error| error.within(&format!("{}[{position}]", format.shape().history)))
+    }
+
+    fn parse(format: Format, line: &str) -> Result<Self> {
         // Lone surrogates are rare and fail to parse, so only then are they looked for.
         let (message, is_changed) = match Message::parse(format, line) {
             Ok(message) => (message, false),
@@ -111,8 +119,7 @@ impl Link {
                 self.list.push_original(cursor, true);
                 continue;
             }
-            let place = || format!("{}[{position}]", format.shape().history);
-            let arrival = Arrival::read(format, line).map_err(|error| error.within(&place()))?;
+            let arrival = Arrival::read(format, line, position)?;
             match new.is_empty().then(|| find(state, cursor, from_view, arrival.fingerprint)).flatten() {
                 Some(Match::Made) => self.list.push_made(),
                 Some(Match::Original(index)) => {

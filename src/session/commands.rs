@@ -1,6 +1,6 @@
 //! From a command to the code that carries it out, and what all commands share.
 
-use super::journal::is_store_error;
+use super::journal::{deleted, is_store_error};
 use super::{Background, Command, Core, Mode, OnError, Reply};
 use crate::error::{Error, ErrorCode, Result};
 use crate::event::EventDetail;
@@ -27,7 +27,7 @@ impl Core {
             // A trial run must not be what stops the agent.
             if is_prepare && self.options.mode == Mode::Shadow {
                 self.warn("shadow_failed", format!("With mode \"on\" this request would have failed: {error}"));
-                result = Ok(Reply::Untouched { plan: None });
+                result = Ok(Reply::Untouched { plan: None, patches: Vec::new() });
             }
         }
         if self.state.view.is_some() || self.deleted {
@@ -44,11 +44,15 @@ impl Core {
                 self.options.host = host.unwrap_or_else(|| self.options.host.clone());
                 return Ok(Reply::Done {});
             }
-            Command::Delete {} => return self.delete().await,
-            _ if self.deleted => {
-                return Err(Error::new(ErrorCode::Conflict, "session", "the session was deleted", "Start a new one"));
+            Command::Inherit { log } => {
+                self.inherited = log;
+                return Ok(Reply::Done {});
             }
-            Command::Prepare(_) if self.options.mode == Mode::Off => return Ok(Reply::Untouched { plan: None }),
+            Command::Delete {} => return self.delete().await,
+            _ if self.deleted => return Err(deleted()),
+            Command::Prepare(_) if self.options.mode == Mode::Off => {
+                return Ok(Reply::Untouched { plan: None, patches: Vec::new() });
+            }
             Command::Observe { .. } if self.options.mode == Mode::Off => {
                 return Ok(Reply::Observed { start_jobs: false });
             }
@@ -62,7 +66,7 @@ impl Core {
         }
         self.check_format(self.state.format(), "the stored log")?;
         let reply = match command {
-            Command::Configure { .. } | Command::Delete {} | Command::Status {} => {
+            Command::Configure { .. } | Command::Inherit { .. } | Command::Delete {} | Command::Status {} => {
                 return Ok(Reply::Status {
                     format: self.format().ok(),
                     messages: self.state.seen.len(),

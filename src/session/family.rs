@@ -69,14 +69,15 @@ impl Core {
     }
 
     async fn create(&self, id: &str, records: String) -> Result<Reply> {
-        if self.options.mode != Mode::Shadow {
-            self.expect_done("store.append", Effect::Append { id: id.into(), expected_seq: 0, records }).await?;
+        if self.options.mode == Mode::Shadow {
+            return Ok(Reply::Text { text: records });
         }
+        self.expect_done("store.append", Effect::Append { id: id.into(), expected_seq: 0, records }).await?;
         Ok(Reply::Done {})
     }
 
     pub(super) async fn finish(&self, response: &Value) -> Result<Reply> {
-        if !self.state.origins.last().is_some_and(|origin| origin.child) && self.options.mode != Mode::Shadow {
+        if !self.state.origins.last().is_some_and(|origin| origin.child) {
             return Err(Error::new(
                 ErrorCode::InvalidState,
                 "finish",
@@ -105,7 +106,7 @@ impl Core {
         let mut doomed = Vec::new();
         let mut waiting = vec![(self.options.id.clone(), None)];
         while let Some((id, parent)) = waiting.pop() {
-            let (origin, offspring) = relatives(&self.read(&id, 0).await?);
+            let (origin, offspring) = relatives(&self.read_store(&id, 0).await?);
             // The id may have been taken by an unrelated session since.
             if (parent.is_none() || origin == parent) && !doomed.contains(&id) {
                 waiting.extend(offspring.into_iter().map(|other| (other, Some(id.clone()))));
@@ -113,7 +114,7 @@ impl Core {
             }
         }
         // The youngest go first, so that a delete which fails half way can be repeated.
-        for id in doomed.into_iter().rev().filter(|_| self.options.mode != Mode::Shadow) {
+        for id in doomed.into_iter().rev() {
             self.expect_done("store.delete", Effect::Delete { id }).await?;
         }
         self.forget();
@@ -122,7 +123,7 @@ impl Core {
     }
 }
 
-/// The session that a log came from, and those made from it since. Damaged lines do not stand in the way of deleting.
+/// The session that a log came from, and those made from it since. A line that is not a record is passed over.
 fn relatives(lines: &str) -> (Option<String>, Vec<String>) {
     let (mut origin, mut offspring) = (None, Vec::new());
     for line in lines.lines().filter(|line| line.contains("\"origin\"") || line.contains("\"offspring\"")) {

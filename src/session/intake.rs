@@ -9,11 +9,11 @@ use crate::cache::breakpoints::head_end;
 use crate::error::{Error, ErrorCode, Result};
 use crate::event::EventDetail;
 use crate::head::{Head, HeadChange};
-use crate::history::{no_history, passes_through};
+use crate::history::{bare_input, is_server_held, no_history};
 use crate::log::{Batch, Record};
 use crate::plan::Millis;
 use crate::planner::Draft;
-use crate::{json, limits, outgoing};
+use crate::{limits, outgoing};
 
 const SERVER_HELD: &str = "The server holds this request's history, so it cannot be compacted. Send the whole history \
     in each request, without previous_response_id, conversation or thread.";
@@ -23,15 +23,14 @@ impl Core {
         let format = self.format()?;
         (self.link.head, self.link.head_logged_as) = (None, None);
         let (mut head, markers) = Head::split(format, request)?;
-        self.link.passes_through = passes_through(format, request);
-        if json::first(request, format.shape().server_held).is_some() {
+        self.link.passes_through = is_server_held(format, request);
+        self.link.bare_input = bare_input(format, request).map(str::to_owned);
+        if self.link.passes_through {
             self.warn("server_held_history", SERVER_HELD.into());
         }
-        if !self.link.passes_through {
-            self.link.head_patches = super::redact::repairs(request);
-            self.link.head_patches.extend(self.redact_head(format, &mut head).await?);
-            (self.link.head, self.link.markers) = (Some(head), markers);
-        }
+        self.link.head_patches = super::redact::repairs(request);
+        self.link.head_patches.extend(self.redact_head(format, &mut head).await?);
+        (self.link.head, self.link.markers) = (Some(head), markers);
         Ok(())
     }
 

@@ -24,6 +24,8 @@ pub(super) struct Journal {
     pages: Vec<Page>,
     /// The store failed in this command, which goes on without it.
     pub is_down: bool,
+    /// The store has held this log, even if the state has been forgotten since.
+    was_stored: bool,
 }
 
 impl Journal {
@@ -54,6 +56,10 @@ pub(super) fn is_store_error(error: &Error) -> bool {
     matches!(error.code, StoreFailed | Conflict | Locked | LogDamaged | LogTooNew)
 }
 
+pub(super) fn deleted() -> Error {
+    Error::new(ErrorCode::Conflict, "session", "the session was deleted", "Start a new one")
+}
+
 impl Core {
     pub(super) fn commit(&mut self, record: Record) -> Result<()> {
         let parent = match &record {
@@ -77,8 +83,9 @@ impl Core {
 
     /// Drops all that is held in memory. The next command reads the log from its start.
     pub(super) fn forget(&mut self) {
-        (self.state, self.journal) =
-            (State::default(), Journal { is_down: self.journal.is_down, ..Journal::default() });
+        let Journal { is_down, was_stored, written, .. } = self.journal;
+        self.state = State::default();
+        self.journal = Journal { is_down, was_stored: was_stored || written > 0, ..Journal::default() };
         self.link.lose_place();
     }
 
@@ -148,9 +155,14 @@ impl Core {
 
     /// The stored lines of any session, after the first `after`.
     pub(super) async fn read(&self, id: &str, after: u64) -> Result<String> {
-        if self.options.mode == Mode::Shadow {
-            return Ok(String::new());
+        if self.options.mode != Mode::Shadow {
+            return self.read_store(id, after).await;
         }
+        let log = if id == self.options.id { &self.inherited } else { "" };
+        Ok(log.split_inclusive('\n').skip(after as usize).collect())
+    }
+
+    pub(super) async fn read_store(&self, id: &str, after: u64) -> Result<String> {
         match self.host.perform(Effect::Read { id: id.into(), after }).await? {
             Outcome::Lines { lines } => Ok(lines),
             outcome => Err(failure(ErrorCode::StoreFailed, "store.read", outcome)),
@@ -187,7 +199,8 @@ impl Core {
         let reading = Reading::of(lines.lines(), written)?;
         let count = reading.count;
         if count == 0 {
-            return Ok(());
+            // Starting the log again would bring back what was erased.
+            return if written == 0 && self.journal.was_stored { Err(deleted()) } else { Ok(()) };
         }
         let had_queue = !self.journal.queue.is_empty();
         if written > 0 && !had_queue && !reading.rewinds {

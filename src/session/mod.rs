@@ -12,6 +12,7 @@ mod host;
 mod intake;
 mod jobs;
 mod journal;
+mod listless;
 mod memory_store;
 mod observe;
 mod originals;
@@ -35,6 +36,7 @@ use crate::formats::Format;
 use crate::log::State;
 use crate::plan::Millis;
 use crate::settings::ToolPolicy;
+use crate::view::render::patched;
 use host::Host;
 
 /// What a session needs next, or how its command ended.
@@ -103,6 +105,8 @@ struct Core {
     /// The warnings that were given already.
     warned: Vec<&'static str>,
     deleted: bool,
+    /// In shadow mode, which reads no store, the log that the session began with.
+    inherited: String,
 }
 
 impl std::fmt::Debug for Session {
@@ -126,6 +130,7 @@ impl Session {
             policies: BTreeMap::new(),
             warned: Vec::new(),
             deleted: false,
+            inherited: String::new(),
         };
         Ok(Self { host, activity: Activity::Idle(Box::new(core)) })
     }
@@ -181,6 +186,7 @@ impl Session {
         };
         match self.run(Command::Prepare(reply::incoming(format, request, now)), perform)? {
             Reply::Request(outgoing) => Ok(reply::assemble(format, request, outgoing)),
+            Reply::Untouched { patches, .. } => Ok(patched(request.clone(), patches)),
             _ => Ok(request.clone()),
         }
     }

@@ -26,9 +26,10 @@ impl Core {
             self.take_head(&head).await?;
         }
         if self.link.passes_through {
-            return Ok(Reply::Untouched { plan: None });
+            return self.pass_through(&messages).await;
         }
-        self.take_messages(kept, messages, now).await?;
+        self.redact_instructions().await?;
+        self.take_messages(kept, self.bare_message().unwrap_or(messages), now).await?;
         self.ask_for_policies().await?;
         let decision = self.decide(now, None).await?;
         let cx = self.context(now)?;
@@ -47,7 +48,7 @@ impl Core {
         self.report_edits(&plan);
         self.host.report(request_event);
         if self.options.mode == Mode::Shadow {
-            Ok(Reply::Untouched { plan: Some(Box::new(plan)) })
+            Ok(Reply::Untouched { plan: Some(Box::new(plan)), patches: Vec::new() })
         } else {
             self.reply(id, now, plan)
         }

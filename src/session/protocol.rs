@@ -184,17 +184,22 @@ pub enum Command {
         #[serde(default)]
         preview: bool,
     },
-    /// Copies the log to `id`, which the host then opens as a session. Replies `done`.
+    /// Copies the log to `id`, which the host then opens as a session. Replies `done`, or in shadow mode `text`.
     Fork {
         /// The new session.
         id: String,
     },
-    /// Starts a subagent's log, with `task` as its one message, which the host then opens. Replies `done`.
+    /// Starts a subagent's log, with `task` as its one message, which the host then opens. Replies as a fork does.
     Spawn {
         /// The new session.
         id: String,
         /// What it is to do.
         task: String,
+    },
+    /// Begins a fork or a subagent in shadow mode, which stores nothing. Replies `done`.
+    Inherit {
+        /// The text with which its parent replied.
+        log: String,
     },
     /// Ends a subagent. Replies `text`: its labelled closing summary for the parent, with a reference to its evidence.
     Finish {
@@ -350,11 +355,13 @@ pub enum Reply {
     },
     /// The request to send.
     Request(Outgoing),
-    /// Send the caller's request as it is.
+    /// Send the caller's request, with no compaction.
     Untouched {
         /// *Payload*: the plan, in shadow mode.
         #[serde(skip)]
         plan: Option<Box<Plan>>,
+        /// What redaction changes in it. Paths start at the request.
+        patches: Vec<Patch>,
     },
     /// The usage is recorded.
     Observed {

@@ -7,8 +7,10 @@ use super::host::failure;
 use super::{Core, Effect, Outcome};
 use crate::error::{ErrorCode, Result};
 use crate::formats::Format;
+use crate::json;
 use crate::message::{Kind, Message};
 use crate::patch::{Key, Patch, Path, child, lookup};
+use crate::rules::blank_text::EMPTY;
 use crate::view::render::patched;
 
 /// Fields that hold structure, a signature or encoded bytes, which a change would break.
@@ -54,10 +56,7 @@ fn texts(value: &Value, path: Path, is_data: bool, found: &mut Vec<Path>) {
         }
         Value::Object(fields) => {
             let is_encoded = !is_data
-                && matches!(
-                    crate::json::string(&value["type"]),
-                    "base64" | "redacted_thinking" | "image-data" | "file-data"
-                );
+                && matches!(json::string(&value["type"]), "base64" | "redacted_thinking" | "image-data" | "file-data");
             for (name, field) in
                 fields.iter().filter(|(name, _)| is_data || !is_encoded && !UNREDACTED.contains(&name.as_str()))
             {
@@ -74,12 +73,50 @@ fn is_data_url(text: &str) -> bool {
     header.is_some_and(|(header, _)| header.ends_with(";base64") && !header.contains(char::is_whitespace))
 }
 
+/// Whether a string in an attachment is its address or a caption, and not its encoded bytes.
+fn describes_media(message: &Value, path: &[Key]) -> bool {
+    let is_caption = ["title", "context", "filename"].into_iter().any(|name| path.last() == Some(&Key::from(name)));
+    is_caption || json::string(lookup(message, path)).contains("://")
+}
+
 /// What carries the repair of lone surrogates in a head over to the caller's request.
 pub(super) fn repairs(head: &Value) -> Vec<Patch> {
     let mut places = Vec::new();
     texts(head, Path::new(), true, &mut places);
-    let repaired = |path: &Path| crate::json::string(lookup(head, path)).contains(char::REPLACEMENT_CHARACTER);
+    let repaired = |path: &Path| json::string(lookup(head, path)).contains(char::REPLACEMENT_CHARACTER);
     places.into_iter().filter(repaired).map(|path| Patch::set(path.clone(), lookup(head, &path).clone())).collect()
+}
+
+/// A string to clean. A call's arguments may be JSON text, whose escapes would hide a secret and whose quotes must last.
+struct Field {
+    path: Path,
+    /// The string, or the arguments that it encodes.
+    content: Value,
+    within: Vec<Path>,
+}
+
+impl Field {
+    fn at(value: &Value, path: Path) -> Self {
+        let text = lookup(value, &path);
+        let arguments = text.as_str().filter(|_| path.last() == Some(&Key::from("arguments")));
+        let decoded = arguments.and_then(|json| json.parse().ok()).filter(Value::is_object);
+        let (content, mut within) = (decoded.unwrap_or_else(|| text.clone()), Vec::new());
+        texts(&content, Path::new(), true, &mut within);
+        Self { path, content, within }
+    }
+
+    fn texts(&self) -> impl Iterator<Item = String> {
+        self.within.iter().map(|path| json::string(lookup(&self.content, path)).to_owned())
+    }
+
+    /// What puts the next of the cleaned texts in the place of its own, if any differs.
+    fn cleaned(self, cleaned: &mut impl Iterator<Item = String>) -> Option<Patch> {
+        let changed = self.within.into_iter().zip(cleaned).filter(|(path, text)| lookup(&self.content, path) != text);
+        let changes: Vec<_> = changed.map(|(path, text)| Patch::set(path, text)).collect();
+        let last = changes.last()?.value.clone();
+        let text = if self.content.is_string() { last } else { json::write(&patched(self.content, changes)).into() };
+        Some(Patch::set(self.path, text))
+    }
 }
 
 impl Core {
@@ -98,12 +135,19 @@ impl Core {
         Ok(self.clean(vec![text]).await?.concat())
     }
 
+    pub(super) async fn redact_instructions(&mut self) -> Result<()> {
+        if let Some(text) = self.options.settings.instructions.as_ref().filter(|_| !self.link.instructions_are_clean) {
+            self.options.settings.instructions = Some(self.redact_text(text.clone()).await?);
+            self.link.instructions_are_clean = true;
+        }
+        Ok(())
+    }
+
     /// What cleans the strings at `places` in `value`.
     async fn cleaning(&self, value: &Value, places: Vec<Path>) -> Result<Vec<Patch>> {
-        let cleaned =
-            self.clean(places.iter().map(|path| crate::json::string(lookup(value, path)).to_owned()).collect()).await?;
-        let changed = places.into_iter().zip(cleaned).filter(|(path, text)| lookup(value, path) != text);
-        Ok(changed.map(|(path, text)| Patch::set(path, text)).collect())
+        let fields: Vec<_> = places.into_iter().map(|path| Field::at(value, path)).collect();
+        let mut cleaned = self.clean(fields.iter().flat_map(Field::texts).collect()).await?.into_iter();
+        Ok(fields.into_iter().filter_map(|field| field.cleaned(&mut cleaned)).collect())
     }
 
     /// Cleans the system prompt, and returns what does the same to the caller's request.
@@ -113,7 +157,10 @@ impl Core {
             let path: Path = pointer.split('/').skip(1).map(Key::from).collect();
             texts(lookup(head, &path), path, false, &mut places);
         }
-        let patches = self.cleaning(head, places).await?;
+        let mut patches = self.cleaning(head, places).await?;
+        for patch in patches.iter_mut().filter(|patch| json::string(&patch.value).trim().is_empty()) {
+            patch.value = EMPTY.into();
+        }
         *head = patched(head.take(), patches.clone());
         Ok(patches)
     }
@@ -124,12 +171,8 @@ impl Core {
             let (value, mut places) = (message.value(), Vec::new());
             texts(&value, Path::new(), false, &mut places);
             let is_in = |path: &Path, block: &crate::message::Block| path.starts_with(&block.path);
-            places.retain(|path| {
-                !message
-                    .blocks
-                    .iter()
-                    .any(|block| block.kind == Kind::Media && block.text.is_empty() && is_in(path, block))
-            });
+            let media = || message.blocks.iter().filter(|block| block.kind == Kind::Media && block.text.is_empty());
+            places.retain(|path| describes_media(&value, path) || !media().any(|block| is_in(path, block)));
             let mut patches = self.cleaning(&value, places).await?;
             if patches.is_empty() {
                 continue;

@@ -35,6 +35,10 @@ impl Core {
             view.items[keep..].iter().map(|item| (Arc::clone(&item.message), position(item))).collect();
         let mut patches = outgoing::patches(&cx, view, &plan.breakpoints);
         patches.splice(..0, link.head_patches.iter().cloned());
+        if let Some(message) = self.bare_message() {
+            add.clear();
+            patches.splice(..0, super::listless::as_list(view, &message, &patches));
+        }
         let cache_edits = if cx.host.cache_edits { cache_edits::outgoing(view) } else { Vec::new() };
         self.link.entries.splice(keep.., entries);
         self.link.entries_unmarked = owns_markers;
@@ -125,7 +129,8 @@ pub(super) fn assemble(format: Format, request: &Value, outgoing: Outgoing) -> V
     });
     let mut messages = Some(Value::from_iter(messages));
     let fields = request.as_object().into_iter().flatten();
-    let fields = fields
-        .map(|(name, value)| (name.clone(), messages.take_if(|_| name == field).unwrap_or_else(|| value.clone())));
+    let fields = fields.map(|(name, value)| {
+        (name.clone(), messages.take_if(|_| name == field && value.is_array()).unwrap_or_else(|| value.clone()))
+    });
     patched(Value::Object(fields.collect()), outgoing.patches)
 }

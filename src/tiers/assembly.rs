@@ -33,10 +33,22 @@ pub(crate) fn run(draft: &mut Draft<'_>) -> Result<()> {
 fn shows(item: &Item, pin: &str) -> bool {
     let mut texts = item.message.blocks.iter().filter(|block| block.kind == Kind::Text);
     match item.origin {
-        Origin::Original => item.message.role != Role::Assistant && texts.any(|block| block.text.contains(pin)),
-        Origin::Fold => super::ledger::parse(item.text()).iter().any(|entry| entry.quotes(&escape(pin))),
+        Origin::Original => item.message.role != Role::Assistant && texts.any(|block| says(&block.text, pin)),
+        Origin::Fold => {
+            super::ledger::parse(item.text()).iter().any(|entry| entry.is_quote() && says(entry.text(), &escape(pin)))
+        }
         Origin::Answer | Origin::Preface => false,
     }
+}
+
+/// Whether the pin stands in `text` as whole sentences or lines. As part of a sentence it may mean the opposite.
+fn says(text: &str, pin: &str) -> bool {
+    const STOPS: [char; 5] = ['.', '!', '?', '。', '\n'];
+    text.match_indices(pin).any(|(at, _)| {
+        let (before, after) = (text[..at].trim_end_matches(' '), &text[at + pin.len()..]);
+        (before.is_empty() || before.ends_with(STOPS))
+            && (after.is_empty() || pin.ends_with(STOPS) || after.starts_with(STOPS))
+    })
 }
 
 /// The raw size of the preface.

@@ -59,10 +59,6 @@ impl Entry {
         matches!(self, Self::Wrapped { attributes, .. } if self.is_quote() && attributes.ends_with(OPENING))
     }
 
-    pub(crate) fn quotes(&self, words: &str) -> bool {
-        self.is_quote() && self.text().contains(words)
-    }
-
     pub(crate) fn tokens(&self) -> u64 {
         u64::from(tokens::count(self.text())) + if self.is_line() { 3 } else { 25 }
     }

@@ -52,7 +52,7 @@ impl Step {
             (Some(Effect::Append { records: text, .. } | Effect::Put { text, .. }), _) => text,
             (_, Some(Reply::History { messages })) => messages,
             (_, Some(Reply::Request(outgoing))) => json::write(&outgoing.plan),
-            (_, Some(Reply::Plan { plan } | Reply::Untouched { plan: Some(plan) })) => json::write(&plan),
+            (_, Some(Reply::Plan { plan } | Reply::Untouched { plan: Some(plan), .. })) => json::write(&plan),
             _ => return line,
         };
         // The payload may be a whole history, so it is moved within its buffer and not copied to another.

@@ -21,6 +21,7 @@ fn a_bad_option_is_named() {
         (json!({"window": 0}), "window"),
         (json!({"window": 8_000, "reserve": 8_000}), "reserve"),
         (json!({"preset": "thrifty"}), "preset"),
+        (json!({"profile": {"like": "nothing"}}), "profile.like"),
         (json!({"forgetting_price": -0.5}), "forgetting_price"),
         (json!({"tiers": {"snip": {"keep_rounds": "3"}}}), "tiers.snip.keep_rounds"),
         (json!({"tiers": {"snipp": true}}), "tiers.snipp"),

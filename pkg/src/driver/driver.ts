@@ -19,6 +19,7 @@ export class Driver {
   #events: Event[] = [];
   #reconfigured = false;
   #closed = false;
+  #deleted = false;
   notes = "";
 
   /** `onRestart` is told when the engine has been replaced by one that knows only the log. */
@@ -28,8 +29,9 @@ export class Driver {
     this.#engine = this.#open();
   }
 
+  /** Whether it was closed, or has found that another has deleted its log. */
   get closed(): boolean {
-    return this.#closed;
+    return this.#closed || this.#deleted;
   }
 
   /** Refuses a call from one of the session's own callbacks, which would wait for itself. */
@@ -68,7 +70,12 @@ export class Driver {
       const [{ effect, reply, error, events, notes }, payload] = readFrame(frame);
       if (events) this.#events = this.#events.concat(events);
       this.notes = notes ?? this.notes;
-      if (error) throw fromCore(error, failed);
+      if (error) {
+        this.#deleted ||= error.code === "conflict" && error.place === "session";
+        // A store's own error says it best.
+        const cause = failed?.cause;
+        throw cause instanceof EbblineError && cause.code === error.code ? cause : fromCore(error, failed);
+      }
       if (!effect) return { ...reply, payload } as Answer<Kind>;
       let outcome: Line[];
       try {

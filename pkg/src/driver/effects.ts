@@ -22,10 +22,16 @@ const LINES = ['{"lines":{}}'];
 
 /** Does what the core asks, and gives the lines of the outcome's frame. */
 export async function perform(effect: Effect, payload: Uint8Array, host: Host, occasion: Occasion): Promise<Line[]> {
-  // A cancelled call still waits for the store, or its write could land in the middle of the next call.
-  // The one store that is known to answer at once is spared the timer.
-  const stored = <T>(method: (store: Store) => T | PromiseLike<T>) =>
-    host.store.constructor === MemoryStore ? method(host.store) : limited(within(host, () => method(host.store)));
+  // A cancelled call still waits for a write, which could land in the middle of the next call.
+  // A method that is known to answer at once is spared the timer.
+  const stored = <T>(method: (store: Store) => T | PromiseLike<T>, signal?: AbortSignal) =>
+    Reflect.get(host.store, effect.kind) === Reflect.get(MemoryStore.prototype, effect.kind)
+      ? method(host.store)
+      : limited(
+          within(host, () => method(host.store)),
+          undefined,
+          signal,
+        );
   const asked = <T>(callback: () => T | PromiseLike<T>) =>
     throughout(host, () => limited(callback(), undefined, occasion.signal));
   switch (effect.kind) {
@@ -34,7 +40,7 @@ export async function perform(effect: Effect, payload: Uint8Array, host: Host, o
       const bytes = byteReaders.get(host.store.read)?.(host.store, id, after);
       return bytes
         ? [...LINES, await limited(bytes)]
-        : LINES.concat(texts(await stored((store) => store.read(id, after))));
+        : LINES.concat(texts(await stored((store) => store.read(id, after), occasion.signal)));
     }
     case "append":
       await stored((store) => store.append(effect.id, effect.expected_seq, linesOf(payload)));
@@ -43,7 +49,7 @@ export async function perform(effect: Effect, payload: Uint8Array, host: Host, o
       await stored((store) => store.put(effect.id, effect.key, textOf(payload)));
       return DONE;
     case "get":
-      return textOrMissing(await stored((store) => store.get(effect.id, effect.key)));
+      return textOrMissing(await stored((store) => store.get(effect.id, effect.key), occasion.signal));
     case "delete":
       await stored((store) => store.delete(effect.id));
       return DONE;

@@ -49,7 +49,7 @@ export function linesOf(payload: Uint8Array): string[] {
   return lines;
 }
 
-function lineEnd(bytes: Uint8Array, start: number): number {
+export function lineEnd(bytes: Uint8Array, start: number): number {
   const end = bytes.indexOf(NEWLINE, start);
   return end < 0 ? bytes.length : end;
 }

@@ -1,8 +1,11 @@
 import { jsonSchema, type LanguageModelMiddleware, type Tool } from "ai";
-import type { Native, RunningJob } from "../options.js";
+import { EbblineError } from "../errors.js";
+import { type Native, type RunningJob, randomId } from "../options.js";
+import { MAX_REMEMBERED_CALLS } from "./shared/callers.js";
 import { type Exchange, exchange } from "./shared/exchange.js";
 import { checkSessions, conversationsIn, isPool, type SessionId, type Sessions } from "./shared/pool.js";
 import { definition, recall } from "./shared/recall.js";
+import { setLatest } from "./shared/recent.js";
 
 type Call = Parameters<NonNullable<LanguageModelMiddleware["wrapGenerate"]>>[0];
 type Params = Call["params"];
@@ -48,14 +51,16 @@ export function ebblineMiddleware(
     specificationVersion: "v4",
     async wrapGenerate(call) {
       const [result, accepted] = await send(call, (params) => call.model.doGenerate(params));
-      const { content, finishReason, usage } = result;
-      await accepted.observe({ content, finishReason, usage });
-      return result;
+      const content = result.content.map(distinctRecallIds());
+      await accepted.observe({ content, finishReason: result.finishReason, usage: result.usage });
+      return { ...result, content };
     },
     async wrapStream(call) {
       const [result, accepted] = await send(call, (params) => call.model.doStream(params));
+      const renamed = distinctRecallIds();
       const watching = new TransformStream({
-        async transform(part, controller) {
+        async transform(original, controller) {
+          const part = renamed(original);
           await accepted.watch(part);
           controller.enqueue(part);
         },
@@ -74,9 +79,35 @@ export function recallTool(sessions: Sessions): Tool<{ ref?: string; query?: str
     inputSchema: jsonSchema(schema),
     strict: false,
     execute: async (input, { toolCallId }) => {
-      const id = isPool(sessions) ? sessions._callers.take({ toolCallId }) : undefined;
+      const id = isPool(sessions) ? sessions._callers.ownerOf({ toolCallId }) : undefined;
+      if (isPool(sessions) && id === undefined) {
+        const message = "this process has not seen the call, so its session is not known";
+        throw new EbblineError("invalid_state", "call", message, "Call the tool again");
+      }
       return recall(conversationsIn(sessions, id), { toolCallId }, input);
     },
+  };
+}
+
+const usedRecallIds = new Map<string, true>();
+
+/**
+ * A tool is told nothing but its call's id, and some providers give every call the same. So among the parts of one
+ * response, a call of the recall tool whose id has been used before gets a new one.
+ */
+function distinctRecallIds(): <Part extends object>(part: Part) => Part {
+  const { name } = definition();
+  const ids = new Map<string, string>();
+  return (part: Native) => {
+    const field = String(part.type).startsWith("tool-input-") ? "id" : "toolCallId";
+    const given = part[field];
+    if (part.toolName === name && !ids.has(given)) {
+      const id = usedRecallIds.has(given) ? randomId().slice(0, 9) : given;
+      setLatest(usedRecallIds, given, true, MAX_REMEMBERED_CALLS);
+      ids.set(given, id);
+    }
+    const id = (part.toolName ?? name) === name ? ids.get(given) : undefined;
+    return id === undefined || id === given ? part : { ...part, [field]: id };
   };
 }
 

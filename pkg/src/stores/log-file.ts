@@ -1,6 +1,7 @@
 import { isUtf8 } from "node:buffer";
 import type { BigIntStats } from "node:fs";
 import { type FileHandle, open, stat } from "node:fs/promises";
+import { lineEnd } from "../driver/frames.js";
 import { EbblineError } from "../errors.js";
 import { ifMissing, PRIVATE_FILE } from "./fs.js";
 
@@ -33,7 +34,7 @@ function versionOf({ ino, size, mtimeNs }: BigIntStats): string {
   return `${ino} ${size} ${mtimeNs}`;
 }
 
-/** One JSON Lines file, read from where the last reading ended. A last line with no newline is torn, and no record. */
+/** One JSON Lines file, read from where the last reading ended. A torn last line is no record. */
 export class LogFile {
   readonly #path: string;
   #position = START;
@@ -42,7 +43,7 @@ export class LogFile {
     this.#path = path;
   }
 
-  /** The records after the first `after`, each with its newline. */
+  /** The records after the first `after`, one a line. */
   async read(after: number): Promise<Uint8Array> {
     const from = after >= this.#position.records ? this.#position : START;
     const stats = await stat(this.#path, { bigint: true }).catch(ifMissing);
@@ -60,7 +61,8 @@ export class LogFile {
     try {
       const { end, torn } = await this.#scan(file, this.#position);
       if (end.records !== expected) return false;
-      const data = Buffer.from(records.map((record) => `${record}\n`).join(""));
+      const opening = (end.landmark.at(-1) ?? NEWLINE) === NEWLINE ? "" : "\n";
+      const data = Buffer.from(opening + records.map((record) => `${record}\n`).join(""));
       if (torn) await file.truncate(end.bytes);
       try {
         for (let done = 0; done < data.length; ) {
@@ -83,9 +85,10 @@ export class LogFile {
     const known = from.landmark.length;
     const data = await readFrom(file, from.bytes - known, Number(stats.size));
     if (!data.subarray(0, known).equals(from.landmark)) return this.#scan(file, START);
-    const complete = data.subarray(known, data.lastIndexOf(NEWLINE) + 1);
+    const lastLine = Math.max(known, data.lastIndexOf(NEWLINE) + 1);
+    const complete = data.subarray(known, isWholeRecord(data.subarray(lastLine)) ? data.length : lastLine);
     // No record holds one, so this is not a torn line that may be written over.
-    if (data.includes("\r", known + complete.length)) {
+    if (data.includes("\r", lastLine)) {
       const remedy = "Save the file with LF line ends";
       throw new EbblineError("log_damaged", this.#path, "its lines end in a carriage return alone", remedy);
     }
@@ -99,7 +102,7 @@ export class LogFile {
     const kept: Buffer[] = [];
     const starts: number[] = [];
     for (let start = 0, length = 0; start < lines.length; ) {
-      const line = lines.subarray(start, lines.indexOf(NEWLINE, start));
+      const line = lines.subarray(start, lineEnd(lines, start));
       start += line.length + 1;
       if (!isUtf8(line)) {
         const place = `${this.#path}:${recordsBefore + kept.length + 1}`;
@@ -116,11 +119,20 @@ export class LogFile {
   }
 }
 
+/** Some editors drop a file's last line break. A line that a crash has torn is never valid JSON. */
+function isWholeRecord(lastLine: Buffer): boolean {
+  try {
+    return lastLine.at(-1) === CLOSING_BRACE && Boolean(JSON.parse(lastLine.toString().trim()));
+  } catch {
+    return false;
+  }
+}
+
 /** The records, if every line is just as a store wrote it. */
 function asWritten(lines: Buffer): Records | undefined {
   const starts: number[] = [];
   for (let start = 0; start < lines.length; ) {
-    const end = lines.indexOf(NEWLINE, start);
+    const end = lineEnd(lines, start);
     if (lines[start] !== OPENING_BRACE || lines[end - 1] !== CLOSING_BRACE) return undefined;
     starts.push(start);
     start = end + 1;

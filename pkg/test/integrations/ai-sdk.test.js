@@ -4,6 +4,8 @@ import { createAnthropic } from "@ai-sdk/anthropic";
 import { createGoogleGenerativeAI } from "@ai-sdk/google";
 import { createOpenAI } from "@ai-sdk/openai";
 import { generateText, jsonSchema, stepCountIs, streamText, wrapLanguageModel } from "ai";
+import { Session } from "ebbline";
+import { SessionPool } from "ebbline/integrations";
 import { ebblineMiddleware, recallTool } from "ebbline/integrations/ai-sdk";
 import { TWO_CASES, testBehaviour, testLongRuns, testPool, watchedSession } from "./support/checks.js";
 import { MAX_OUTPUT, READ_FILE, readFile, SCHEMA, SYSTEM, startProvider } from "./support/provider.js";
@@ -68,3 +70,32 @@ test("a tier's own model writes its summaries", async () => {
   await session.compact();
   assert.equal((await provider.last()).body.model, "claude-haiku-4-5");
 });
+
+for (const stream of [false, true]) {
+  test(`users recall their own words though the server gives every call one id (stream: ${stream})`, async () => {
+    const call = {
+      index: 0,
+      id: "call_0",
+      type: "function",
+      function: { name: "recall_history", arguments: '{"ref":"m0"}' },
+    };
+    const message = { role: "assistant", tool_calls: [call] };
+    const reply = { choices: [{ index: 0, message, delta: message, finish_reason: "tool_calls" }] };
+    const fetch = async () => (stream ? new Response(`data: ${JSON.stringify(reply)}\n\n`) : Response.json(reply));
+    const pool = new SessionPool((id) => new Session({ id }));
+    const model = wrapLanguageModel({
+      model: createOpenAI({ ...at("http://127.0.0.1/v1"), fetch }).chat("gpt-4.1"),
+      middleware: ebblineMiddleware(pool),
+    });
+    const recalled = async (user) => {
+      const options = { model, prompt: `I am ${user}`, tools: { recall_history: recallTool(pool) } };
+      const result = await (stream ? streamText : generateText)({
+        ...options,
+        providerOptions: { ebbline: { sessionId: user } },
+      });
+      return (await result.toolResults)[0].output.match(/I am (\w+)/)[1];
+    };
+    const users = ["ann", "bob", "carol", "ann", "bob"];
+    assert.deepEqual(await Promise.all(users.map(recalled)), users);
+  });
+}

@@ -37,6 +37,25 @@ test("a side request leaves the session's history alone", async () => {
   assert.deepEqual(await session.history(), turns(["Hello", "Hi", "Fix the build"]));
 });
 
+test("pins hold after the user edits one of the first messages", async () => {
+  const provider = await startProvider(8_000);
+  for (const store of [undefined, new FileStore(temporaryFolder())]) {
+    const session = new Session({ store });
+    const { messages } = session.wrap(connect.anthropic(provider.url));
+    const sent = async (...texts) => {
+      await messages.create({ model: "claude-sonnet-4-6", max_tokens: 100, messages: turns(texts) });
+      return JSON.stringify((await provider.last()).body);
+    };
+    await session.pin("Never push.");
+    await sent("Hello", "Hi", "Fix the biuld");
+    assert.match(await sent("Hello", "Hi", "Fix the build"), /Never push/);
+    await session.unpin("Never push.");
+    await session.pin("Use tabs.");
+    const later = await sent("Hello", "Hi", "Fix the build", "Done", "Thanks");
+    assert.deepEqual([later.includes("Use tabs"), later.includes("Never push")], [true, false]);
+  }
+});
+
 test("after a restart each conversation finds its own log, and deleting the session removes them all", async () => {
   const store = new FileStore(temporaryFolder());
   const redact = (text) => text.replaceAll("swordfish", "[secret]");
@@ -103,6 +122,8 @@ test("where a server gives every call one id, a call is known by its object and 
   const [ann, bob] = [await ask("The code is 1234"), await ask("The code is 9876")];
   assert.match((await session.runTool(ann.tool_calls[0])).content, /1234/);
   assert.match((await session.runTool(bob.tool_calls[0])).content, /9876/);
+  await assert.rejects(session.runTool(call), { code: "invalid_state", place: "call" });
+  await ask("The code is 5555");
   await assert.rejects(session.runTool(call), { code: "invalid_state", place: "call" });
 });
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import re
 import shutil
@@ -53,6 +54,8 @@ class FileStore:
                 _, end = self._scan(id, log, expected_seq)
                 if end.records != expected_seq:
                     raise out_of_step(id, expected_seq)
+                if end.tail and not end.tail.endswith(b"\n"):
+                    data = b"\n" + data
                 _write_all_or_none(log, end.offset, data)
                 tail = (end.tail + data[-_TAIL_BYTES:])[-_TAIL_BYTES:]
                 stamp = _stamp(os.fstat(log.fileno()))
@@ -143,15 +146,17 @@ class FileStore:
         if b"\r" in data[length:]:  # no record holds one, so this is not a torn line that may be written over
             remedy = "Save the file with LF line ends"
             raise EbblineError("log_damaged", _LOG, "its lines end in a carriage return alone", remedy)
+        if _is_whole_record(data[length:]):
+            length = len(data)
         records: list[str] = []
         # Line by line, since one emoji in a string makes all of it take four bytes a character.
-        for line in data.removeprefix(BOM_UTF8).split(b"\n")[:-1]:
+        for line in data[:length].removeprefix(BOM_UTF8).split(b"\n"):
             try:
                 if record := line.strip(b" \t\r").decode():
                     records.append(record)
             except UnicodeDecodeError as error:
                 number = start.records + len(records) + 1
-                remedy = f"Keep the first {number - 1} lines of the log to recover all that came before"
+                remedy = f"Keep the first {number - 1} lines of the log, not counting blank ones"
                 raise EbblineError("log_damaged", f"{_LOG}, line {number}", "it is not UTF-8", remedy) from error
         tail = (start.tail + data[max(0, length - _TAIL_BYTES) : length])[-_TAIL_BYTES:]
         end = _Bookmark(start.records + len(records), start.offset + length, tail, stamp)
@@ -165,6 +170,14 @@ class FileStore:
 
     def list(self) -> list[str]:
         return sorted(unquote(log.parent.name) for log in self._root.glob(f"*/{_LOG}"))
+
+
+def _is_whole_record(last_line: bytes) -> bool:
+    """Some editors drop a file's last line break. A line that a crash has torn is never valid JSON."""
+    try:
+        return isinstance(json.loads(last_line), dict)
+    except ValueError:
+        return False
 
 
 def _stamp(status: os.stat_result) -> tuple[int, int, int]:

@@ -47,7 +47,7 @@ class Conversations:
         self.is_async = isinstance(home._host.runtime, Tasks)
         self._opening: Opening | None = None
         self.siblings: Recent[Driver] = Recent(MAX_SIBLINGS)
-        self._callers: OrderedDict[str | None, Address] = OrderedDict()
+        self._callers: OrderedDict[str | None, set[Address]] = OrderedDict()
         self._lock = threading.Lock()
 
     @classmethod
@@ -78,7 +78,15 @@ class Conversations:
         is_stored = home.mode == "on" and sibling._host.store is home._host.store
         if is_stored and not sibling.channel.has_run and await self._tolerantly(sibling.history()) == []:
             await self._tolerantly(home.channel.ask("spawn", id=sibling.id, task=_SIBLING_TASK))
+        await self._tolerantly(self._share_pins(sibling))
         return sibling
+
+    async def _share_pins(self, sibling: Driver) -> None:
+        """A conversation whose opening the user has edited goes on in a sibling, and its rules must hold there."""
+        wanted, held = [(await driver.channel.ask("status"))["pins"] for driver in (self.home, sibling)]
+        for text in held + wanted:
+            if (text in held) != (text in wanted):
+                await sibling.channel.ask("pin" if text in wanted else "unpin", text=text)
 
     def note_calls(self, driver: Driver, ids: list[str | None]) -> None:
         """Remembers whose model called the recall tool, since the tool's caller cannot say."""
@@ -87,7 +95,8 @@ class Conversations:
         _latest.set((self.home.id, address, ids))
         with self._lock:
             for id in ids:
-                self._callers[id] = address
+                # Two owners are enough to make an id useless.
+                self._callers[id] = {address, *islice(self._callers.get(id, set()) - {address}, 1)}
                 self._callers.move_to_end(id)
             while len(self._callers) > MAX_REMEMBERED_CALLS:
                 self._callers.popitem(last=False)
@@ -98,8 +107,11 @@ class Conversations:
 
     def owner_of_id(self, id: str | None) -> Driver:
         latest = _latest.get()
-        address = latest[1] if latest and latest[0] == self.home.id and id in latest[2] else self._callers.get(id)
-        return self._at(address) if address and address[0] != self.home.id else self.home
+        owners = {latest[1]} if latest and latest[0] == self.home.id and id in latest[2] else self._callers.get(id, ())
+        if len(owners) > 1:
+            message = "two conversations have called the recall tool with this id"
+            raise EbblineError("invalid_state", "call", message, "Give each conversation a session of its own")
+        return next((self._at(address) for address in owners if address[0] != self.home.id), self.home)
 
     async def _is_home(self, opening: Opening) -> bool:
         if self._opening is None:

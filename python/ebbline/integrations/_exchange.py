@@ -120,8 +120,7 @@ class Exchange:
 
     async def _learn_from(self, error: Exception) -> None:
         """A stream that has begun cannot be sent again, but after an overflow in it the next request will fit."""
-        if not self.driver.channel.closed:
-            await self.driver.rejected(error, 0)
+        await self.driver.rejected(error, 0)
 
     def _read(self, response: Any) -> Any:
         text = dumps(response, "invalid_usage", "response", lenient=True)

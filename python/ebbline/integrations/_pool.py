@@ -33,7 +33,7 @@ class SessionPool(Generic[S]):
 
     def get(self, id: str) -> S:
         """The session with this id. One that was closed or deleted is opened anew."""
-        return self._sessions.get(id, self._opened, lambda session: not session._driver.channel.closed)
+        return self._sessions.get(id, self._opened, _is_usable)
 
     def _opened(self, id: str) -> S:
         session = self._open(id)
@@ -44,6 +44,11 @@ class SessionPool(Generic[S]):
         if release and not inspect.iscoroutinefunction(release):
             weakref.finalize(session._driver, release, id)
         return session
+
+
+def _is_usable(session: BaseSession) -> bool:
+    channel = session._driver.channel
+    return not (channel.closed or channel.is_deleted)
 
 
 Sessions = BaseSession | SessionPool[Any]

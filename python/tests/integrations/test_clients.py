@@ -78,8 +78,9 @@ def test_another_error_reaches_the_caller_as_the_sdk_raised_it(provider, kind):
 @both_sessions
 @sdks
 def test_jobs_go_through_the_client_unseen(provider, kind, session_type):
-    run = provider(16_000, calls=12)
-    agent, _ = wrapped_agent(run, kind, session_type, stream=True)
+    run = provider(64_000, calls=12)
+    options = {"tiers": {"microcompact": False, "snip": False}}
+    agent, _ = wrapped_agent(run, kind, session_type, options=options, stream=True)
 
     async def compact_midway():
         for _ in range(10):
@@ -256,3 +257,22 @@ def test_drain_runs_the_jobs_of_every_conversation(provider):
     assert run.stats["jobs"] == 0
     assert alpha.session.drain()
     assert len({event["session"] for event in of_type(events, "job")}) == 2
+
+
+@pytest.mark.parametrize("on_disk", [False, True])
+def test_pins_hold_after_the_user_edits_one_of_the_first_messages(provider, tmp_path, on_disk):
+    run, session = provider(8_000), Session(store=FileStore(tmp_path) if on_disk else None)
+    client = session.wrap(AnthropicAgent.connect(run.url, asynchronous=False))
+
+    def sent(*texts):
+        messages = [{"role": ("user", "assistant")[number % 2], "content": text} for number, text in enumerate(texts)]
+        client.messages.create(model=AnthropicAgent.model, max_tokens=100, messages=messages)
+        return str(run.last["body"])
+
+    session.pin("Never push.")
+    sent("Hello", "Hi", "Fix the biuld")
+    assert "Never push." in sent("Hello", "Hi", "Fix the build")
+    session.unpin("Never push.")
+    session.pin("Use tabs.")
+    later = sent("Hello", "Hi", "Fix the build", "Done", "Thanks")
+    assert ("Use tabs." in later, "Never push." in later) == (True, False)

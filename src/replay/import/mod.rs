@@ -151,6 +151,12 @@ fn count_note(notes: &mut Vec<String>, what: &str, count: usize) {
 }
 
 fn time(record: &Record) -> Option<Millis> {
-    let time = humantime::parse_rfc3339(record.value["timestamp"].as_str()?).ok()?;
-    Some(time.duration_since(UNIX_EPOCH).ok()?.as_millis() as Millis)
+    let text = record.value["timestamp"].as_str()?;
+    // `humantime` reads UTC alone, so an offset such as -05:00 is taken off first.
+    let (local, offset) =
+        text.split_at(text.rfind(['+', '-']).filter(|&at| at > "2026-01-01".len()).unwrap_or(text.len()));
+    let hours_and_minutes: Millis =
+        if offset.is_empty() { 0 } else { offset.replace(':', "").parse::<i16>().ok()?.into() };
+    let time = humantime::parse_rfc3339_weak(local).ok()?.duration_since(UNIX_EPOCH).ok()?.as_millis() as Millis;
+    Some(time - (hours_and_minutes / 100 * 60 + hours_and_minutes % 100) * 60_000)
 }

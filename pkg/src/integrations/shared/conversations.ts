@@ -38,12 +38,13 @@ export class Conversations {
     if (home._options.mode === "on" && sibling._options.store === home._options.store) {
       await tolerantly(this.#enrolled(sibling));
     }
+    await tolerantly(sharePins(home, sibling));
     return sibling;
   }
 
   /** The session whose content a call of the recall tool asks for. */
   ownerOf(call: unknown): Session {
-    const id = this.callers.take(call);
+    const id = this.callers.ownerOf(call);
     return id === undefined || id === this.home.id || this.home._closed ? this.home : this.#sibling(id);
   }
 
@@ -95,6 +96,13 @@ export class Conversations {
     }
     return enrolment;
   }
+}
+
+/** A conversation whose opening the user has edited goes on in a sibling, and its rules must hold there. */
+async function sharePins(home: Session, sibling: Session): Promise<void> {
+  const [wanted, held] = await Promise.all([home._pins(), sibling._pins()]);
+  for (const text of held) if (!wanted.includes(text)) await sibling.unpin(text);
+  for (const text of wanted) if (!held.includes(text)) await sibling.pin(text);
 }
 
 /** A failure of the store is left to `prepare`, which meets it next and does what `onError` says. */

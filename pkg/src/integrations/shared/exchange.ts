@@ -112,6 +112,6 @@ export class Exchange {
 
   /** A stream that has begun cannot be sent again, but after an overflow in it the next request will fit. */
   async #learnFrom(error: unknown): Promise<void> {
-    if (!this.#session._closed) await this.#session._rejected(error, 0);
+    await this.#session._rejected(error, 0);
   }
 }
