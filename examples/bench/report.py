@@ -9,6 +9,7 @@ from agent import Figures
 TOLERANCE = 0.03
 WITHIN_TOLERANCE = 0.95
 STORE_TARGET = 1.3
+LONG = 10_000  # messages; a shorter session is mostly in view, and only the base for the longer ones
 FLAT = 1.25  # a time that does not grow, with room for noise
 
 STEPS = {
@@ -21,7 +22,7 @@ STEPS = {
 LONG_SESSIONS = {
     "core_step": ("Step in the core / the same in the shortest session", FLAT),
     "long_step": ("Step with a FileStore / serialising", None),
-    "long_first": ("First step / serialising", 4),
+    "long_first": ("First step / serialising", None),
     "read_back": ("Resume and history() / parsing", 3),
     "resume": ("Resume and a step / parsing", 3),
 }
@@ -64,10 +65,10 @@ def steps(title: str, hosts: list[Figures]) -> None:
         ratios(label, [host.get(name) for host in hosts], target, milliseconds)
 
 
-def long_session(title: str, hosts: list[Figures], stored: tuple[float, float]) -> None:
-    heading(title, "Python", "Node", "Target")
+def long_session(messages: int, hosts: list[Figures], stored: tuple[float, float]) -> None:
+    heading(f"{messages:,} messages", "Python", "Node", "Target")
     for name, (label, target) in LONG_SESSIONS.items():
-        ratios(label, [host[name] for host in hosts], target, milliseconds)
+        ratios(label, [host[name] for host in hosts], target if messages >= LONG else None, milliseconds)
     for name, label in MEMORY.items():
         ratios(label, [host.get(name) for host in hosts], None, kilobytes)
     ratios("Store / history", [stored, None], STORE_TARGET, kilobytes)

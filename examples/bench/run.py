@@ -67,7 +67,7 @@ def measure_long_sessions(base: History, period: int, lengths: dict[int, int], s
             long_session.measure(history, long, short, repeats),
             in_node("long-session", history, stored=vars(node_long), shortest=vars(node_short), repeats=repeats),
         ]
-        report.long_session(f"{history.ends[stored.calls - 1]:,} messages", hosts, stored.weigh(history))
+        report.long_session(history.ends[stored.calls - 1], hosts, stored.weigh(history))
 
 
 def in_node(measurement: str, history: History, **arguments: object) -> Figures:

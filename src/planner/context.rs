@@ -114,6 +114,12 @@ impl<'a> Context<'a> {
         from_callback.or_else(from_settings).unwrap_or_default()
     }
 
+    /// Whether any tool has been given this policy.
+    pub(crate) fn uses(&self, policy: ToolPolicy) -> bool {
+        self.settings.tools.values().any(|given| *given == policy)
+            || self.policies.is_some_and(|policies| policies.values().any(|given| *given == Some(policy)))
+    }
+
     /// Whether a tool's result may leave the view while the window still has room for it.
     pub(crate) fn may_release(&self, tool: &str) -> bool {
         match self.policy(tool) {

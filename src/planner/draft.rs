@@ -6,10 +6,12 @@ use std::collections::BTreeMap;
 use super::{Context, WayBack};
 use crate::error::Result;
 use crate::jobs::Order;
+use crate::message::Kind;
 use crate::plan::{Change, Edit, Page, ReasonCode, Tier};
 use crate::rules::pairing::Pairing;
 use crate::rules::rounds::{self, Round};
 use crate::rules::{body_limits, bound_thinking};
+use crate::settings::ToolPolicy;
 use crate::view::{Measure, Touched, View};
 use crate::{json, recall};
 
@@ -163,6 +165,12 @@ impl<'a> Draft<'a> {
 
     pub(crate) fn round_size(&self, round: usize) -> u64 {
         self.measure.span(self.rounds[round].items.clone())
+    }
+
+    /// Whether a round calls a tool that is marked `keep`.
+    pub(crate) fn holds_kept_result(&self, round: usize) -> bool {
+        let mut blocks = self.view.blocks(self.rounds[round].items.clone());
+        blocks.any(|(_, block)| block.kind == Kind::Call && self.cx.policy(&block.name) == ToolPolicy::Keep)
     }
 
     /// The first of the last `keep` rounds.

@@ -5,7 +5,6 @@ use super::{Draft, WayBack};
 use crate::error::{Error, ErrorCode, Result};
 use crate::plan::{ReasonCode, Tier};
 use crate::rules::{body_limits, rounds};
-use crate::settings::ToolPolicy;
 use crate::sorted;
 use crate::tiers::fold::{self, Fold};
 use crate::tiers::{assembly, microcompact, page};
@@ -79,7 +78,7 @@ fn fold_all_but_the_last(draft: &mut Draft<'_>, code: ReasonCode) -> Result<()> 
     let may_go =
         |round: usize| round + 1 < draft.rounds.len() && Some(round) != request && !draft.rounds[round].standing;
     let mut order = rounds::leaving(&draft.rounds, may_go);
-    sorted::by(&mut order, |&round| usize::from(holds_kept_result(draft, round)));
+    sorted::by(&mut order, |&round| usize::from(draft.holds_kept_result(round)));
     let mut to_free = draft.tokens_at_most().saturating_sub(draft.cx.budget.after_forced_pass().into());
     let mut groups = vec![false; draft.rounds.len()];
     for &round in &order {
@@ -88,11 +87,6 @@ fn fold_all_but_the_last(draft: &mut Draft<'_>, code: ReasonCode) -> Result<()> 
     }
     let leaving = rounds::leaving(&draft.rounds, |round| groups[draft.rounds[round].group]);
     snip(draft, code, Fold::new(Tier::Snip, leaving))
-}
-
-fn holds_kept_result(draft: &Draft<'_>, round: usize) -> bool {
-    let mut blocks = draft.view.blocks(draft.rounds[round].items.clone());
-    blocks.any(|(_, block)| !block.name.is_empty() && draft.cx.policy(&block.name) == ToolPolicy::Keep)
 }
 
 /// Results in the rounds that could not be folded.

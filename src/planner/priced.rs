@@ -5,6 +5,7 @@ use super::working_set::Surplus;
 use super::{Draft, Figures, WayBack};
 use crate::error::Result;
 use crate::plan::{ReasonCode, Tier};
+use crate::settings::ToolPolicy;
 use crate::tiers::fold::Fold;
 use crate::tiers::{self, cache_edits, collapse, full_compact, memory, microcompact, snip};
 
@@ -14,11 +15,11 @@ const OPTIONAL: [Tier; 5] = [Tier::CacheEdits, Tier::Microcompact, Tier::Snip, T
 
 pub(super) fn run(draft: &mut Draft<'_>) -> Result<()> {
     cache_edits::settle(draft)?;
-    let small = draft.cx.budget.small_request();
-    if draft.pressure().is_none() && (draft.cx.held || draft.tokens() < small) {
-        let code = if draft.cx.held { ReasonCode::Held } else { ReasonCode::BelowThreshold };
-        for tier in OPTIONAL {
-            draft.note(tier, code, vec![("tokens", draft.tokens().into()), ("threshold", small.into())]);
+    if let Some(code) = reason_to_wait(draft) {
+        let figures = vec![("tokens", draft.tokens().into()), ("threshold", draft.cx.budget.small_request().into())];
+        // The tiers that call a model need no way back, and give their own reasons.
+        for tier in OPTIONAL.into_iter().filter(|tier| code != ReasonCode::NoWayBack || *tier < Tier::Collapse) {
+            draft.note(tier, code, figures.clone());
         }
         return Ok(());
     }
@@ -69,6 +70,18 @@ pub(super) fn run(draft: &mut Draft<'_>) -> Result<()> {
     let has_ledger = draft.cx.way_back != WayBack::None && draft.cx.settings.tiers.snip.is_on();
     let needs_more = if draft.acted(Tier::Memory) { draft.pressure().is_some() } else { is_crowded(draft) };
     forced.filter(|_| needs_more && !has_ledger).map_or(Ok(()), |code| full_compact::run(draft, code))
+}
+
+/// Why no old round need even be weighed.
+fn reason_to_wait(draft: &Draft<'_>) -> Option<ReasonCode> {
+    let cx = draft.cx;
+    let nothing_may_go = cx.way_back == WayBack::None && !cx.uses(ToolPolicy::Rerunnable) && cx.results.is_empty();
+    match () {
+        () if draft.pressure().is_some() => None,
+        () if cx.held => Some(ReasonCode::Held),
+        () if draft.tokens() < cx.budget.small_request() => Some(ReasonCode::BelowThreshold),
+        () => nothing_may_go.then_some(ReasonCode::NoWayBack),
+    }
 }
 
 fn is_crowded(draft: &Draft<'_>) -> bool {

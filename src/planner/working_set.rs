@@ -5,7 +5,6 @@ use std::collections::BinaryHeap;
 use super::Draft;
 use super::price::{PERIOD, prices};
 use super::worth::Worth;
-use crate::message::Kind;
 use crate::rules::rounds;
 use crate::settings::ToolPolicy;
 
@@ -31,10 +30,8 @@ impl Surplus {
         let keep = draft.cx.settings.tiers.snip.tuning().and_then(|snip| snip.keep_rounds).unwrap_or(KEEP_ROUNDS);
         let tail_start = draft.tail_start(keep.max(1) as usize);
         let request = draft.rounds.iter().rposition(|round| round.request);
-        let is_kept = |round: usize| {
-            let mut blocks = draft.view.blocks(draft.rounds[round].items.clone());
-            blocks.any(|(_, block)| block.kind == Kind::Call && draft.cx.policy(&block.name) == ToolPolicy::Keep)
-        };
+        let keeps_any = draft.cx.uses(ToolPolicy::Keep);
+        let is_kept = |round: usize| keeps_any && draft.holds_kept_result(round);
         let may_go =
             |round| round < tail_start && Some(round) != request && !draft.rounds[round].standing && !is_kept(round);
         let mut losses = vec![None; draft.rounds.len()];

@@ -3,7 +3,8 @@
 import type { Step } from "../types.js";
 
 const NEWLINE = 0x0a;
-/** The most bytes that one UTF-16 unit takes. */
+/** The bytes that one UTF-16 unit takes in most histories, and at most. */
+const USUAL_WIDTH = 1.1;
 const WIDEST = 3;
 const encoder = new TextEncoder();
 const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
@@ -15,10 +16,17 @@ export type Line = string | Uint8Array;
 
 /** The bytes are good until the next frame is written. */
 export function writeFrame(lines: readonly Line[]): Uint8Array {
-  const most = lines.reduce((sum, line) => sum + line.length * (typeof line === "string" ? WIDEST : 1) + 1, 0);
-  const bytes = most <= scratch.length ? scratch : new Uint8Array(most);
+  // Room for the widest text would have the collector run several times for one long history.
+  const usual = lines.reduce((sum, line) => sum + line.length + 1, 0) * USUAL_WIDTH;
+  let bytes = usual <= scratch.length ? scratch : new Uint8Array(usual + scratch.length);
   let end = 0;
   for (const line of lines) {
+    const most = end + line.length * (typeof line === "string" ? WIDEST : 1) + 1;
+    if (most > bytes.length) {
+      const larger = new Uint8Array(Math.max(most, 2 * bytes.length));
+      larger.set(bytes.subarray(0, end));
+      bytes = larger;
+    }
     if (typeof line === "string") end += encoder.encodeInto(line, bytes.subarray(end)).written;
     else {
       bytes.set(line, end);
