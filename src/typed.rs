@@ -250,8 +250,8 @@ mod tests {
             (json!({"explian": 1}), "explian", "unknown field"),
             (json!({"policies": ["frugal", "lavish"]}), "policies[1]", "unknown variant `lavish`"),
             (json!({"pauses": [{"call": 1}]}), "pauses[0]", "missing field `minutes`"),
-            (json!({"settings": {"window": -1}}), "settings.window", "-1, expected u32"),
-            (json!({"settings": {"window": 1u64 << 32}}), "settings.window", "expected u32"),
+            (json!({"settings": {"window": -1}}), "settings.window", "-1, expected a whole number of 0 or more"),
+            (json!({"settings": {"window": 1u64 << 32}}), "settings.window", "expected a whole number of 0 or more"),
             (
                 json!({"settings": {"tiers": {"snip": {"keep_rounds": "3"}}}}),
                 "settings.tiers.snip.keep_rounds",
