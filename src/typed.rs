@@ -25,7 +25,8 @@ pub(crate) fn typed<T: DeserializeOwned>(value: &Value, code: ErrorCode) -> Resu
 fn in_plain_words(message: String) -> String {
     let Some((found, expected)) = message.rsplit_once(", expected ") else { return message };
     let expected = match expected.split(' ').next() {
-        Some("u16" | "u32" | "u64" | "usize") => "a whole number of 0 or more",
+        Some("u32") => "a whole number from 0 to 4,294,967,295",
+        Some("u16" | "u64" | "usize") => "a whole number of 0 or more",
         Some("i64") => "a whole number",
         Some("f64") => "a number",
         Some("enum") => "a string",
@@ -250,8 +251,8 @@ mod tests {
             (json!({"explian": 1}), "explian", "unknown field"),
             (json!({"policies": ["frugal", "lavish"]}), "policies[1]", "unknown variant `lavish`"),
             (json!({"pauses": [{"call": 1}]}), "pauses[0]", "missing field `minutes`"),
-            (json!({"settings": {"window": -1}}), "settings.window", "-1, expected a whole number of 0 or more"),
-            (json!({"settings": {"window": 1u64 << 32}}), "settings.window", "expected a whole number of 0 or more"),
+            (json!({"settings": {"window": -1}}), "settings.window", "-1, expected a whole number from 0"),
+            (json!({"settings": {"window": 1u64 << 32}}), "settings.window", "expected a whole number from 0"),
             (
                 json!({"settings": {"tiers": {"snip": {"keep_rounds": "3"}}}}),
                 "settings.tiers.snip.keep_rounds",
