@@ -216,3 +216,24 @@ fn a_change_to_the_system_prompt_is_reported_with_its_place() {
     let breaks = agent.host.events_of("cache_break");
     assert!(breaks.len() == 1 && breaks[0]["place"] == "system" && breaks[0]["tokens"].as_u64() > Some(5_000));
 }
+
+#[test]
+fn page_store_with_passthrough_no_stub_names_what_could_not_be_stored() {
+    let mut agent = Setup::new("anthropic", 8_000).options(json!({"on_error": "passthrough"})).start();
+    agent.send();
+    agent.read_files(1, 9_000);
+    agent.host.store.borrow_mut().broken = Some("put");
+    let sent = agent.send();
+    assert!(sent.acted("page") && !sent.results()[0].contains("recall_history"));
+}
+
+#[test]
+fn marker_copy_a_call_that_is_too_large_for_the_window_goes_whole() {
+    for format in FORMATS {
+        let mut agent = Setup::new(format, 8_000).start();
+        agent.use_tool("Write", json!({"file_path": "src/big.rs", "content": prose("written", 9_000)}), "Written.");
+        let sent = agent.send();
+        assert!(!sent.parts().any(|part| matches!(part, Part::Call { .. })), "{format}");
+        assert!(sent.acted("snip") && !sent.acted("page"), "{format}");
+    }
+}
