@@ -1,7 +1,7 @@
 import { limited, throughout } from "./driver/callbacks.js";
 import { type Answer, Driver } from "./driver/driver.js";
 import type { Host } from "./driver/effects.js";
-import { textOf } from "./driver/frames.js";
+import { elementsOf, textOf } from "./driver/frames.js";
 import { Jobs } from "./driver/jobs.js";
 import { copyJson, type Fields, isObject, serialise } from "./driver/json.js";
 import { type Layout, layoutOf, Mirror } from "./driver/mirror.js";
@@ -156,7 +156,7 @@ export class Session {
       const { payload } = await this.#driver.run<"history">('{"history":{}}');
       // So that `tools`, which cannot wait, knows it.
       if (!this.#host.format) await this.#readLog();
-      return JSON.parse(textOf(payload));
+      return elementsOf(payload);
     });
   }
 

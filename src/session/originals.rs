@@ -93,11 +93,10 @@ impl Core {
             self.restore_pages(&owners, message).await?;
         }
         let mut messages = String::with_capacity(reading.records.iter().map(|(_, stored)| stored.usual_len()).sum());
-        messages.push('[');
         for (index, message) in reading.messages().enumerate() {
-            messages.extend([if index == 0 { "" } else { "," }, &message.json]);
+            messages.extend([if index == 0 { "[" } else { "\n," }, &message.json]);
         }
-        messages.push(']');
+        messages.push_str(if messages.is_empty() { "[]" } else { "]" });
         Ok(Reply::History { messages })
     }
 

@@ -390,7 +390,7 @@ pub enum Reply {
     },
     /// Every original message of the current branch.
     History {
-        /// *Payload*: the messages as one JSON array.
+        /// *Payload*: the messages as one JSON array, with a line break ahead of each comma between them.
         #[serde(skip)]
         messages: String,
     },

@@ -57,6 +57,17 @@ export function linesOf(payload: Uint8Array): string[] {
   return lines;
 }
 
+/** Parses an array whose elements each have a line, behind their bracket or comma. */
+export function elementsOf(array: Uint8Array): unknown[] {
+  const [elements, lines]: [unknown[], Uint8Array] = [[], array.subarray(0, -1)];
+  for (let start = 1; start < lines.length; ) {
+    const end = lineEnd(lines, start);
+    elements.push(JSON.parse(textOf(lines.subarray(start, end))));
+    start = end + 2;
+  }
+  return elements;
+}
+
 export function lineEnd(bytes: Uint8Array, start: number): number {
   const end = bytes.indexOf(NEWLINE, start);
   return end < 0 ? bytes.length : end;
