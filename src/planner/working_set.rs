@@ -48,19 +48,23 @@ impl Surplus {
         (0..draft.rounds.len()).filter(|&round| !surplus.contains(round)).for_each(|round| worth.keep(round));
         let (read, write) = prices(draft);
         let carrying = read * PERIOD + write;
-        let held = draft.measure.total() - surplus.rounds().map(|round| draft.round_size(round)).sum::<u64>();
+        let candidates: Vec<_> = surplus.rounds().map(|round| (round, worth.candidate(round))).collect();
+        let held = draft.measure.total() - candidates.iter().map(|(_, candidate)| candidate.size).sum::<u64>();
         let mut room = ((f64::from(draft.cx.budget.with_working_set()) / draft.cx.rate()) as u64).saturating_sub(held);
-        let per_token = |worth: &Worth, round| worth.of_round(round) / draft.round_size(round).max(1) as f64;
-        // Floats that are not negative sort as their bits do.
-        let mut queue: BinaryHeap<_> =
-            surplus.rounds().map(|round| (per_token(&worth, round).to_bits(), round)).collect();
-        while let Some((_, round)) = queue.pop() {
+        let (mut queue, mut hopeless) = (BinaryHeap::new(), Vec::new());
+        for (at, (_, candidate)) in candidates.iter().enumerate() {
+            let rate = worth.per_token(candidate);
+            // Floats that are not negative sort as their bits do.
+            if rate > carrying { queue.push((rate.to_bits(), at)) } else { hopeless.push(at) }
+        }
+        while let Some(at) = queue.pop().map(|(_, at)| at).or_else(|| hopeless.pop()) {
+            let &(round, ref candidate) = &candidates[at];
             // A round loses worth as others that show the same things are kept.
-            let (rate, size) = (per_token(&worth, round), draft.round_size(round));
+            let (rate, size) = (worth.per_token(candidate), candidate.size);
             if rate <= carrying || size > room {
                 surplus.losses[round] = Some(rate.min(carrying) * size as f64 * LOSS_FROM_HASTE);
             } else if queue.peek().is_some_and(|(next, _)| *next > rate.to_bits()) {
-                queue.push((rate.to_bits(), round));
+                queue.push((rate.to_bits(), at));
             } else {
                 room -= size;
                 worth.keep(round);
@@ -76,7 +80,7 @@ impl Surplus {
     }
 
     pub(crate) fn contains(&self, round: usize) -> bool {
-        self.losses.get(round).is_some_and(Option::is_some)
+        matches!(self.losses.get(round), Some(Some(_)))
     }
 
     pub(crate) fn is_in_use(&self, round: usize) -> bool {

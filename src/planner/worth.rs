@@ -22,6 +22,15 @@ const DRAWS_PER_WEIGHT: f64 = 0.0212;
 /// `frugal`'s price on forgetting, where `balanced`'s is 1.
 const FRUGAL_PRICE: f64 = 0.45;
 
+/// An old round that may stay.
+pub(super) struct Candidate {
+    /// Its stretch of [`Tallies::shown`].
+    terms: Range<usize>,
+    in_file: bool,
+    recency: f64,
+    pub size: u64,
+}
+
 pub(super) struct Worth<'a> {
     draft: &'a Draft<'a>,
     /// Those of the items in rounds.
@@ -50,28 +59,38 @@ impl<'a> Worth<'a> {
 
     /// Takes what a round shows off the worth of the others.
     pub(super) fn keep(&mut self, round: usize) {
-        for &term in self.tallies.shown(self.counted(round)) {
-            self.weights[term as usize] = [0; 2];
+        let (terms, weights) = (self.terms_of(round), &mut self.weights[..]);
+        for &term in &self.tallies.shown[terms] {
+            weights[term as usize] = [0; 2];
         }
     }
 
-    /// In uncached input tokens, until the next edit.
-    pub(super) fn of_round(&self, round: usize) -> f64 {
-        let (draft, items) = (self.draft, self.draft.rounds[round].items.clone());
-        let in_file = draft.view.blocks(items.clone()).any(|(_, block)| !block.file.is_empty());
-        let mut weight = 0;
-        for &term in self.tallies.shown(self.counted(round)) {
-            weight += u64::from(self.weights[term as usize][usize::from(in_file)]);
+    /// What can be said of a round before it is known which others stay.
+    pub(super) fn candidate(&self, round: usize) -> Candidate {
+        let (view, items) = (&*self.draft.view, self.draft.rounds[round].items.clone());
+        let age = (view.len - view.items[items.start].index).max(1) as f64;
+        Candidate {
+            terms: self.terms_of(round),
+            in_file: self.draft.rounds[round].names_file,
+            recency: (self.life / age).sqrt(),
+            size: self.draft.round_size(round),
         }
-        let age = (draft.view.len - draft.view.items[items.start].index).max(1) as f64;
+    }
+
+    /// A round's worth for each of its tokens, in uncached input tokens, until the next edit.
+    pub(super) fn per_token(&self, round: &Candidate) -> f64 {
+        let (weights, kind, mut weight) = (&self.weights[..], usize::from(round.in_file), 0);
+        for &term in &self.tallies.shown[round.terms.clone()] {
+            weight += u64::from(weights[term as usize][kind]);
+        }
         // One action draws on many terms at once, so draws grow more slowly than the weight.
-        let draws = DRAWS_PER_WEIGHT * tapered(weight as f64 / f64::from(ONCE)) * (self.life / age).sqrt();
-        draws * (REFETCH_TOKENS + draft.round_size(round).min(REFETCH_TOKENS)) as f64 * self.price
+        let draws = DRAWS_PER_WEIGHT * tapered(weight as f64 / f64::from(ONCE)) * round.recency;
+        draws * (REFETCH_TOKENS + round.size.min(REFETCH_TOKENS)) as f64 * self.price / round.size.max(1) as f64
     }
 
-    fn counted(&self, round: usize) -> Range<usize> {
+    fn terms_of(&self, round: usize) -> Range<usize> {
         let (first, items) = (self.draft.rounds[0].items.start, &self.draft.rounds[round].items);
-        items.start - first..items.end - first
+        self.tallies.start_of(items.start - first)..self.tallies.start_of(items.end - first)
     }
 }
 

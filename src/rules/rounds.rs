@@ -23,6 +23,8 @@ pub(crate) struct Round {
     /// The first round of its group.
     pub group: usize,
     pub calls: usize,
+    /// One of its calls names a file.
+    pub names_file: bool,
     /// It is one generated message.
     pub generated: bool,
     /// It waits for a result that is still to come.
@@ -81,6 +83,7 @@ pub(crate) fn survey(view: &View, pairing: &Pairing) -> Vec<Round> {
         let from_user = item.origin == Origin::Original && item.message.role == Role::User;
         for block in &item.message.blocks {
             round.calls += usize::from(block.kind == Kind::Call);
+            round.names_file |= !block.file.is_empty();
             round.request |=
                 from_user && (is_typed(block) || round.calls == 0 && matches!(block.kind, Kind::Text | Kind::Media));
             if block.kind == Kind::Other && !block.id.is_empty() {

@@ -74,8 +74,10 @@ impl Measure {
     }
 
     /// The head and the first `items` items.
+    #[inline(always)]
     pub(crate) fn upto(&self, items: usize) -> u64 {
-        self.ends.get(items).copied().unwrap_or_else(|| self.total())
+        let ends = &self.ends[..];
+        if items < ends.len() { ends[items] } else { self.total() }
     }
 
     pub(crate) fn span(&self, items: Range<usize>) -> u64 {

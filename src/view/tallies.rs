@@ -1,6 +1,5 @@
 //! How much each term in view matters, by how often it comes up. Most steps only add messages, so the count carries on.
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
@@ -42,7 +41,8 @@ impl Tally {
 pub(crate) struct Tallies {
     /// The messages that were counted, each with its end in `shown`.
     counted: Vec<(Arc<Message>, usize)>,
-    shown: Vec<u32>,
+    /// The numbers of the terms that each of them shows.
+    pub shown: Vec<u32>,
     numbers: FxHashMap<Term, (u32, Tally)>,
     /// By the term's number.
     pub weights: Vec<Weights>,
@@ -83,9 +83,8 @@ impl Tallies {
         self.counted.push((Arc::clone(message), self.shown.len()));
     }
 
-    /// The numbers of the terms that some of the items show.
-    pub(crate) fn shown(&self, items: Range<usize>) -> &[u32] {
-        let start_of = |item: usize| item.checked_sub(1).map_or(0, |before| self.counted[before].1);
-        &self.shown[start_of(items.start)..start_of(items.end)]
+    /// Where an item's terms start in `shown`.
+    pub(crate) fn start_of(&self, item: usize) -> usize {
+        if item == 0 { 0 } else { self.counted[item - 1].1 }
     }
 }
