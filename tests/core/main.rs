@@ -5,6 +5,7 @@ mod errors;
 mod fixtures;
 mod formats;
 mod log;
+mod making_room;
 mod measuring;
 mod paging;
 mod properties;

@@ -1,0 +1,114 @@
+//! What stays when room is made, and in which order the rest goes when the window forces it.
+
+use serde_json::json;
+
+use crate::support::agent::{Agent, Setup};
+use crate::support::parts::{Part, Role};
+use crate::support::text::prose;
+use crate::support::{list, number, string};
+
+/// Source code whose names are in no other module.
+fn module(name: &str) -> String {
+    (0..30).map(|line| format!("let {name}_value_{line} = compute_{name}({line});\n")).collect()
+}
+
+fn read(agent: &mut Agent, name: &str) {
+    agent.use_tool("Read", json!({"file_path": format!("src/{name}.rs")}), &module(name));
+}
+
+#[test]
+fn a_read_that_the_agent_draws_on_stays_and_one_that_a_later_read_supersedes_goes() {
+    let mut agent = Setup::new("anthropic", 64_000).start();
+    ["lexer", "parser", "parser"].into_iter().for_each(|name| read(&mut agent, name));
+    agent.read_files(30, 1_000);
+    agent.use_tool("Edit", json!({"old": "lexer_value_3 + parser_value_3"}), "Done.");
+    let sent = agent.send();
+    let whole = |text: &str| sent.results().iter().filter(|result| **result == text).count();
+    assert_eq!([module("lexer"), module("parser"), prose("part4", 1_000)].map(|text| whole(&text)), [1, 1, 0]);
+}
+
+#[test]
+fn however_dear_forgetting_is_the_working_set_leaves_room_to_go_on() {
+    let kept_at = |price: f64| {
+        let mut agent = Setup::new("anthropic", 16_000).settings(json!({"forgetting_price": price})).start();
+        (0..50).for_each(|number| read(&mut agent, &format!("module{number}")));
+        let sent = agent.send();
+        let share = number(&sent.plan["tokens_after"]) as f64 / number(&sent.plan["limit"]) as f64;
+        (sent.results().iter().filter(|result| result.contains("_value_29")).count(), share)
+    };
+    let ((fewest, _), (most, share)) = (kept_at(0.0), kept_at(1_000.0));
+    assert_eq!(fewest, 3);
+    assert!(most > fewest && (0.6..0.85).contains(&share), "{most} results take {share} of the limit");
+}
+
+fn without_paging(window: usize) -> Setup {
+    Setup::new("anthropic", window).settings(json!({"tiers": {"page": false}}))
+}
+
+#[test]
+fn the_round_of_a_tool_that_is_marked_keep_outlasts_every_fold() {
+    let mut agent = without_paging(16_000).settings(json!({"tools": {"spec": "keep"}})).start();
+    agent.use_tool("spec", json!({}), &prose("spec", 500));
+    let sent = agent.work(40, 700).remove(39);
+    assert_eq!(sent.results()[0], prose("spec", 500));
+    assert!(sent.shows("<ebbline-history>"));
+}
+
+#[test]
+fn recent_rounds_go_oldest_first_and_no_more_than_must() {
+    let mut agent = without_paging(16_000).start();
+    agent.send();
+    agent.read_files(1, 10_000);
+    agent.read_files(2, 2_000);
+    assert_eq!(agent.send().results(), ["part2", "part3"].map(|file| prose(file, 2_000)));
+}
+
+#[test]
+fn where_no_round_may_go_the_newest_result_outlasts_the_others() {
+    let mut agent = without_paging(16_000).only(&["microcompact"]).start();
+    agent.read_files(3, 5_200);
+    let sent = agent.send();
+    let is_whole: Vec<_> = sent.results().iter().map(|result| result.len() > 5_000).collect();
+    assert_eq!(is_whole, [false, false, true]);
+}
+
+#[test]
+fn the_users_words_are_quoted_when_their_round_holds_a_call_that_cannot_fit() {
+    let mut agent = Setup::new("anthropic", 8_000).start();
+    agent.push(Role::Assistant, &[Part::call("big", "Write", json!({"content": prose("written", 9_000)}))]);
+    agent.push(Role::User, &[Part::result("big", "Write", "Written."), Part::text("Now run the tests.")]);
+    assert_eq!(agent.send().count("Now run the tests."), 1);
+}
+
+#[test]
+fn when_nothing_helps_the_error_names_the_message_or_else_the_window() {
+    let place = |system: usize, paste: usize| {
+        let mut agent =
+            Setup { recall: false, system: prose("rule", system), ..Setup::new("anthropic", 8_000) }.start();
+        agent.exchange("Go on.", &prose("paste", paste));
+        string(&agent.prepare().err().unwrap()["place"]).to_owned()
+    };
+    assert_eq!([place(100, 9_000), place(5_000, 3_000)], ["messages[2]", "window"]);
+}
+
+#[test]
+fn a_plan_asks_for_background_jobs_only_where_they_can_run() {
+    for (background, complete) in [("manual", true), ("off", true), ("manual", false)] {
+        let setup = Setup::new("anthropic", 64_000).settings(json!({"tiers": {"memory": {"start_tokens": 2_000}}}));
+        let mut agent = setup.options(json!({"background": background, "host": {"complete": complete}})).start();
+        agent.read_files(5, 1_000);
+        assert_eq!(list(&agent.send().plan["jobs"]).len(), usize::from(background == "manual" && complete));
+    }
+}
+
+#[test]
+fn a_batch_of_calls_that_is_split_over_two_messages_needs_no_repair() {
+    for format in ["anthropic", "openai-responses"] {
+        let mut agent = Setup::new(format, 8_000).start();
+        for id in ["a", "b"] {
+            agent.push(Role::Assistant, &[Part::call(id, "Read", json!({}))]);
+        }
+        agent.push(Role::User, &["a", "b"].map(|id| Part::result(id, "Read", "text")));
+        assert!(agent.send().edits().is_empty(), "{format}");
+    }
+}
