@@ -2,10 +2,10 @@
 
 use serde_json::json;
 
-use crate::support::agent::{Agent, Setup};
+use crate::support::agent::{Agent, Setup, TASK};
 use crate::support::parts::{Part, Role};
 use crate::support::text::prose;
-use crate::support::{list, number, string};
+use crate::support::{MINUTE, list, number, string};
 
 /// Source code whose names are in no other module.
 fn module(name: &str) -> String {
@@ -111,4 +111,25 @@ fn a_batch_of_calls_that_is_split_over_two_messages_needs_no_repair() {
         agent.push(Role::User, &["a", "b"].map(|id| Part::result(id, "Read", "text")));
         assert!(agent.send().edits().is_empty(), "{format}");
     }
+}
+
+#[test]
+fn the_latest_request_keeps_its_own_message_when_recent_rounds_go() {
+    let mut agent = without_paging(16_000).start();
+    agent.send();
+    agent.read_files(1, 10_000);
+    agent.read_files(2, 2_000);
+    let sent = agent.send();
+    assert!(sent.acted("snip") && sent.parts().any(|part| *part == Part::text(TASK)));
+}
+
+#[test]
+fn classic_clears_no_result_that_the_model_has_yet_to_see() {
+    let mut agent = Setup::new("anthropic", 200_000).settings(json!({"preset": "classic"})).start();
+    agent.work(2, 300);
+    let ids: Vec<_> = (0..8).map(|number| format!("batch{number}")).collect();
+    agent.push(Role::Assistant, &Vec::from_iter(ids.iter().map(|id| Part::call(id, "Read", json!({})))));
+    agent.push(Role::User, &Vec::from_iter(ids.iter().map(|id| Part::result(id, "Read", &prose(id, 300)))));
+    agent.now += 70 * MINUTE;
+    assert_eq!(agent.send().count("[Old tool result content cleared]"), 2);
 }

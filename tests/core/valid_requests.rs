@@ -292,3 +292,13 @@ fn a_turn_that_held_only_such_a_result_still_belongs_to_the_user() {
         assert!(agent.work(1, 50)[0].extends(&sent), "{format}");
     }
 }
+
+#[test]
+fn only_a_turn_of_the_users_that_is_all_blank_gets_a_stand_in() {
+    let mut agent = Setup::new("anthropic", 8_000).start();
+    agent.push(Role::Assistant, &[Part::text(" "), Part::text("Which one?")]);
+    agent.push(Role::User, &[Part::text(" "), Part::text("The first.")]);
+    agent.push(Role::Assistant, &[Part::text("Anything else?")]);
+    agent.push(Role::User, &[Part::text(" "), Part::text("\n")]);
+    assert_eq!(agent.send().count("(empty)"), 1);
+}
