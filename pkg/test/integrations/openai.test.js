@@ -90,7 +90,8 @@ test("a conversation that began as a string stays in its session", async () => {
   const { output } = await responses.create({ model: "gpt-4.1", input: "Hello" });
   const input = [...HELLO.messages, ...output, { role: "user", content: "Go on" }];
   await responses.create({ model: "gpt-4.1", input });
-  assert.deepEqual(await session.history(), input);
+  const first = { role: "user", content: [{ type: "input_text", text: "Hello" }] };
+  assert.deepEqual(await session.history(), input.with(0, first));
 });
 
 test("a history that the server holds passes untouched, with one warning", async (context) => {
