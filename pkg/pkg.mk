@@ -7,8 +7,9 @@ WASM_PROFILE := $(if $(filter dev,$(PROFILE)),dev,wasm)
 WASM_BUILT := $(or $(CARGO_TARGET_DIR),target)/wasm32-unknown-unknown/$(WASM_PROFILE:dev=debug)/ebbline_wasm.wasm
 # The module after wasm-bindgen and wasm-opt. Each profile has its own, so that switching back costs nothing.
 WASM_READY := $(WASM_BUILT:.wasm=.ready.wasm)
-# Chosen for the gzipped size, which inlining large functions raises.
-WASM_OPT := -Oz --one-caller-inline-max-function-size 40 --low-memory-unused --zero-filled-memory --strip-debug --strip-producers
+# Chosen for the gzipped size, which inlining or merging functions raises, and keeping like ones together lowers.
+WASM_OPT := -Oz --skip-pass=merge-similar-functions --reorder-functions-by-name
+WASM_OPT += --one-caller-inline-max-function-size 40 --low-memory-unused --zero-filled-memory --strip-debug --strip-producers
 
 .PHONY: js-env js wasm-built
 
@@ -24,7 +25,7 @@ $(WASM_BUILT): wasm-built ;
 wasm-built: rust
 	cargo build --locked --quiet --package ebbline-wasm --target wasm32-unknown-unknown --profile $(WASM_PROFILE)
 
-$(WASM_READY): $(WASM_BUILT) bindings/build/src/glue.rs | js-env
+$(WASM_READY): $(WASM_BUILT) bindings/build/src/glue.rs pkg/pkg.mk | js-env
 	cargo run --locked --quiet --profile glue --package ebbline-build --bin glue -- $< $@ $@.ts
 ifeq ($(WASM_PROFILE),wasm)
 	$(NPM_BIN)/wasm-opt $(WASM_OPT) $@ --output $@
