@@ -55,12 +55,14 @@ fn the_round_of_a_tool_that_is_marked_keep_outlasts_every_fold() {
 }
 
 #[test]
-fn recent_rounds_go_oldest_first_and_no_more_than_must() {
+fn recent_rounds_go_oldest_first_and_no_more_than_must_while_the_request_stays() {
     let mut agent = without_paging(16_000).start();
     agent.send();
     agent.read_files(1, 10_000);
     agent.read_files(2, 2_000);
-    assert_eq!(agent.send().results(), ["part2", "part3"].map(|file| prose(file, 2_000)));
+    let sent = agent.send();
+    assert_eq!(sent.results(), ["part2", "part3"].map(|file| prose(file, 2_000)));
+    assert!(sent.acted("snip") && sent.parts().any(|part| *part == Part::text(TASK)));
 }
 
 #[test]
@@ -111,16 +113,6 @@ fn a_batch_of_calls_that_is_split_over_two_messages_needs_no_repair() {
         agent.push(Role::User, &["a", "b"].map(|id| Part::result(id, "Read", "text")));
         assert!(agent.send().edits().is_empty(), "{format}");
     }
-}
-
-#[test]
-fn the_latest_request_keeps_its_own_message_when_recent_rounds_go() {
-    let mut agent = without_paging(16_000).start();
-    agent.send();
-    agent.read_files(1, 10_000);
-    agent.read_files(2, 2_000);
-    let sent = agent.send();
-    assert!(sent.acted("snip") && sent.parts().any(|part| *part == Part::text(TASK)));
 }
 
 #[test]
