@@ -1,5 +1,7 @@
 //! The part of a request that is not its history: the model, the tools, the system prompt and the options.
 
+use std::sync::OnceLock;
+
 use serde_json::Value;
 
 use crate::error::{Error, ErrorCode, Result};
@@ -8,6 +10,7 @@ use crate::formats::Format;
 use crate::json::{self, elements, first, string};
 use crate::message::readable;
 use crate::patch::{Patch, Path, child, describe, from_pointer};
+use crate::profile::Profile;
 use crate::{recall, tokens};
 
 /// Providers explain tool use to the model in a prompt of their own.
@@ -18,6 +21,8 @@ pub(crate) struct Head {
     /// Its fields, without cache markers.
     pub value: Value,
     pub model: String,
+    /// What is known of that model, which a step asks several times.
+    pub model_profile: OnceLock<Profile>,
     pub output_limit: Option<u32>,
     pub tokens: u32,
     pub chars: u64,
@@ -91,6 +96,7 @@ impl Head {
         texts.extend(first(&value, shape.system).map(prompt_text));
         Ok(Self {
             model: string(&value["model"]).to_owned(),
+            model_profile: OnceLock::new(),
             output_limit: output_limit.transpose()?,
             tokens: texts.iter().map(|text| tokens::count(text)).sum::<u32>() + tool_prompt,
             chars: texts.iter().map(|text| text.chars().count() as u64).sum(),

@@ -82,6 +82,7 @@ export function coreOptions(options: SessionOptions & { id: string }) {
     background,
     mode,
     on_error: onError,
+    only_warnings: !onEvent,
     settings: { forgetting_price: forgettingPrice, tools: byCallback ? undefined : tools, ...settings },
     host: {
       complete: Boolean(complete),

@@ -46,8 +46,6 @@ export class Session {
   #conversations: Conversations | undefined;
   #layout: Layout | undefined;
   #mirror: Mirror | undefined;
-  /** The last plan, as JSON until someone asks for it. */
-  #plan: Plan | Uint8Array | undefined;
 
   constructor(options: SessionOptions = {}) {
     checkIsObject(options, '{ format: "anthropic" }');
@@ -65,8 +63,7 @@ export class Session {
 
   /** The last plan. */
   get plan(): Plan | undefined {
-    if (this.#plan instanceof Uint8Array) this.#plan = JSON.parse(textOf(this.#plan)) as Plan;
-    return this.#plan;
+    return this.#driver.plan;
   }
 
   /** The notes of session memory, as of the last call. */
@@ -95,7 +92,7 @@ export class Session {
       } finally {
         if (answer?.kind !== "request") mirror.forget();
       }
-      this.#plan = answer.payload.length > 0 ? answer.payload : undefined;
+      this.#driver.plan = null;
       if (answer.kind === "untouched") return answer.patches.length > 0 ? patched(request, answer.patches) : request;
       const outgoing = await this.#encode(mirror.outgoing(body, answer), answer.cache_edits);
       this.#requestIds.set(outgoing, answer.id);
@@ -180,7 +177,7 @@ export class Session {
     checkIsObject(options, '{ focus: "the schema" }');
     const compact = { ...options, now: milliseconds(options.now ?? this.#jobs.givenTime) };
     const plan: Plan = JSON.parse(textOf((await this.#command<"plan">("compact", { compact })).payload));
-    if (!options.preview) this.#plan = plan;
+    if (!options.preview) this.#driver.plan = plan;
     return plan;
   }
 

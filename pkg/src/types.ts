@@ -1258,6 +1258,8 @@ export interface SessionOptions {
   mode?: Mode;
   /** What a failure of the store does to `prepare` and `observe`. */
   on_error?: OnError;
+  /** Of the events, only warnings are reported. For a host that has no listener. */
+  only_warnings?: boolean;
   /** What the host can do. */
   host?: Abilities;
 }

@@ -101,6 +101,7 @@ class BaseSession:
         }
         given = json.loads(dumps({name: value for name, value in settings.items() if value is not None}, place=""))
         options = {"settings": given, "background": background, "mode": mode, "on_error": on_error}
+        options["only_warnings"] = on_event is None
         policy = tools if callable(tools) else None
         callbacks = Callbacks(complete, policy, redact, restore, cache_edit_encoder, on_event)
         host = Host(self._runtime(), MemoryStore() if store is None else store, callbacks)

@@ -115,6 +115,10 @@ class Channel:
         """Takes effect ahead of the next command, since starting one now would abandon any that is under way."""
         self._configuration = dumps({"configure": arguments})
 
+    def plan(self) -> str:
+        """The JSON of the last request's plan."""
+        return self._engine.plan()
+
     def _take(self, frame: tuple[str, bytes]) -> tuple[Step, bytes]:
         step: Step = json.loads(frame[0])
         self._events += step.get("events", ())

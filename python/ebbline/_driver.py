@@ -51,12 +51,12 @@ class Driver:
         self._mirror = Mirror()
         self._view = View()
         self._has_passed_through = False
-        self._plan: bytes | None = None
+        self._manual_plan: bytes | None = None  # that of a `compact` since the last request
 
     @property
     def plan(self) -> Plan | None:
-        """Few plans are ever looked at, so they are parsed only then."""
-        return json.loads(self._plan) if self._plan else None
+        plan: Plan | None = json.loads(self._manual_plan or self.channel.plan())
+        return plan
 
     def adopt(self, format: Format, complete: Complete | None) -> None:
         self.channel.check_usable()
@@ -93,8 +93,8 @@ class Driver:
             mirror, self._mirror = self._mirror, Mirror()
             kept, head_json, rest = mirror.update(head, history or [], field)
             command = f'{{"prepare":{{"now":{self._clock(now)},"kept":{kept},"head":{head_json}}}}}'
-            reply, plan = await self.channel.run(command, rest, lambda: lines(history or [], field))
-            self._plan = plan or None
+            reply, _ = await self.channel.run(command, rest, lambda: lines(history or [], field))
+            self._manual_plan = None
             if reply["kind"] == "untouched":
                 self._has_passed_through = True
                 body = request if isinstance(request, dict) else dict(request)
@@ -167,7 +167,7 @@ class Driver:
             command = {"compact": {"now": _wire.millis(now), "focus": focus, "preview": preview}}
             _, payload = await self.channel.run(dumps(command, place="compact"))
             if not preview:
-                self._plan = payload
+                self._manual_plan = payload
         plan: Plan = json.loads(payload)
         return plan
 

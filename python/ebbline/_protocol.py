@@ -635,6 +635,8 @@ class SessionOptions(TypedDict, total=False):
     """Whether plans are carried out."""
     on_error: types.OnError
     """What a failure of the store does to `prepare` and `observe`."""
+    only_warnings: bool
+    """Of the events, only warnings are reported. For a host that has no listener."""
     host: types.Abilities
     """What the host can do."""
 

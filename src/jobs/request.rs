@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::{JobId, prompts, salt};
 use crate::cache::breakpoints;
+use crate::head::Head;
 use crate::patch::{Patch, from_pointer, path};
 use crate::plan::{Breakpoint, Job, JobKind, Millis};
 use crate::planner::{Context, Draft};
@@ -151,7 +152,8 @@ fn room(cx: &Context<'_>, view: &View, brief: &Brief<'_>, instruction: &str) -> 
         .tuning()
         .and_then(|tier| tier.window)
         .filter(|_| brief.id.kind == JobKind::Summary);
-    let other = brief.model.map(|model| Profile::of(view.format, &json!({"model": model}), &Default::default()));
+    let head_of = |model: &str| Head { model: model.into(), ..Head::default() };
+    let other = brief.model.map(|model| Profile::of(view.format, &head_of(model), &Default::default()));
     let window =
         tuned.or(other.map(|other| other.window.min(other.max_input))).unwrap_or(u32::MAX).min(cx.budget.window);
     let rate = other.map_or(cx.rate(), |other| other.token_rate.max(cx.rate()));

@@ -76,7 +76,7 @@ impl<'a> Context<'a> {
         cache: &'a CacheState,
         now: Millis,
     ) -> Result<Self> {
-        let profile = Profile::of(format, &head.value, &settings.profile);
+        let profile = Profile::of(format, head, &settings.profile);
         let way_back = match &host.page_dir {
             _ if head.declares_recall => WayBack::Tool,
             Some(folder) => WayBack::Files(folder),

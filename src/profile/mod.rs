@@ -3,10 +3,9 @@
 mod models;
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
 use crate::formats::Format;
-use crate::json::string;
+use crate::head::Head;
 use crate::plan::Millis;
 use crate::tokens::ImageCost;
 
@@ -121,12 +120,13 @@ pub struct ProfileOverrides {
 
 impl Profile {
     /// For a request with this head.
-    pub(crate) fn of(format: Format, head: &Value, overrides: &ProfileOverrides) -> Self {
-        let mut profile = models::lookup(overrides.like.as_deref().unwrap_or(string(&head["model"])));
+    pub(crate) fn of(format: Format, head: &Head, overrides: &ProfileOverrides) -> Self {
+        let own = || *head.model_profile.get_or_init(|| models::lookup(&head.model));
+        let mut profile = overrides.like.as_deref().map_or_else(own, models::lookup);
         if !profile.known && format == Format::Anthropic {
             profile = models::UNKNOWN_CLAUDE;
         }
-        format.dialect().adjust(head, &mut profile);
+        format.dialect().adjust(&head.value, &mut profile);
         if let Some(seconds) = overrides.cache_ttl_seconds {
             profile.ttl = Millis::from(seconds) * 1_000;
         }

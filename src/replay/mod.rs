@@ -52,7 +52,7 @@ pub fn replay(transcript: &str, options: &ReplayOptions) -> Result<Replay> {
     fit_calls(&mut transcript, options)?;
 
     let head = Head::read(transcript.format, transcript.head.clone())?;
-    let profile = Profile::of(transcript.format, &head.value, &settings.profile);
+    let profile = Profile::of(transcript.format, &head, &settings.profile);
     let Budget { window, limit, .. } = Budget::new(settings, &profile, &head, None)?;
     if !profile.known {
         transcript.notes.push("The model is not known, so its prices and default window are guesses.".into());

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::task::Poll;
 
-use super::{Effect, Outcome};
+use super::{Effect, Outcome, SessionOptions};
 use crate::error::{Error, ErrorCode, Result};
 use crate::event::{EVENT_VERSION, Event, EventDetail};
 
@@ -13,6 +13,7 @@ const MOST_EVENTS: usize = 10_000;
 #[derive(Debug, Default)]
 struct Mailbox {
     session: String,
+    only_warnings: bool,
     wanted: Option<Effect>,
     outcome: Option<Outcome>,
     abandoned: bool,
@@ -25,8 +26,10 @@ struct Mailbox {
 pub(super) struct Host(Arc<Mutex<Mailbox>>);
 
 impl Host {
-    pub(super) fn new(session: &str) -> Self {
-        Self(Arc::new(Mutex::new(Mailbox { session: session.into(), ..Mailbox::default() })))
+    pub(super) fn new(options: &SessionOptions) -> Self {
+        let mailbox =
+            Mailbox { session: options.id.clone(), only_warnings: options.only_warnings, ..Mailbox::default() };
+        Self(Arc::new(Mutex::new(mailbox)))
     }
 
     fn mailbox(&self) -> MutexGuard<'_, Mailbox> {
@@ -69,6 +72,9 @@ impl Host {
 
     pub(super) fn report(&self, detail: EventDetail) {
         let mut mailbox = self.mailbox();
+        if mailbox.only_warnings && !matches!(detail, EventDetail::Warning { .. }) {
+            return;
+        }
         if mailbox.events.len() >= MOST_EVENTS {
             mailbox.events.drain(..MOST_EVENTS / 2);
         }

@@ -120,7 +120,7 @@ impl Session {
     pub fn new(options: SessionOptions) -> Result<Self> {
         options.settings.validate()?;
         family::check_id(&options.id)?;
-        let host = Host::new(&options.id);
+        let host = Host::new(&options);
         let core = Core {
             options,
             host: host.clone(),

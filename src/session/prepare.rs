@@ -1,6 +1,7 @@
 //! `prepare`, in order: take the head, take the new messages, plan, record, reply.
 
 use super::align::Expected;
+use super::reply::request_event;
 use super::{Abilities, Core, Incoming, Mode, Reply};
 use crate::error::Result;
 use crate::log::Record;
@@ -33,10 +34,10 @@ impl Core {
         self.ask_for_policies().await?;
         let decision = self.decide(now, None).await?;
         let cx = self.context(now)?;
-        let request_event =
-            super::reply::request_event(&cx, self.view()?, &decision, self.options.mode == Mode::Shadow);
+        let (view, is_shadow) = (self.view()?, self.options.mode == Mode::Shadow);
+        let request_event = (!self.options.only_warnings).then(|| request_event(&cx, view, &decision, is_shadow));
         // In shadow mode it is the whole history whose usage will be reported.
-        let unsent = if self.options.mode == Mode::Shadow { cx.freed + decision.freed } else { 0 };
+        let unsent = if is_shadow { cx.freed + decision.freed } else { 0 };
         let (tokens, marks) = ((decision.raw_tokens + unsent) as u32, decision.marks.clone());
         let plan = self.record_edits(decision)?;
         let id = self.journal.next_seq();
@@ -46,8 +47,8 @@ impl Core {
         self.link.expected = Some(Expected { request: id, tokens, cached, has_jobs });
         self.link.distrusts_thinking = false;
         self.report_edits(&plan);
-        self.host.report(request_event);
-        if self.options.mode == Mode::Shadow {
+        request_event.into_iter().for_each(|event| self.host.report(event));
+        if is_shadow {
             Ok(Reply::Untouched { plan: Some(Box::new(plan)), patches: Vec::new() })
         } else {
             self.reply(id, now, plan)

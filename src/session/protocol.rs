@@ -32,6 +32,8 @@ pub struct SessionOptions {
     pub mode: Mode,
     /// What a failure of the store does to `prepare` and `observe`.
     pub on_error: OnError,
+    /// Of the events, only warnings are reported. For a host that has no listener.
+    pub only_warnings: bool,
     /// What the host can do.
     pub host: Abilities,
 }
@@ -357,7 +359,7 @@ pub enum Reply {
     Request(Outgoing),
     /// Send the caller's request, with no compaction.
     Untouched {
-        /// *Payload*: the plan, in shadow mode.
+        /// The plan, in shadow mode. On the wire it is fetched when it is wanted.
         #[serde(skip)]
         plan: Option<Box<Plan>>,
         /// What redaction changes in it. Paths start at the request.
@@ -425,7 +427,7 @@ pub struct Outgoing {
     pub patches: Vec<Patch>,
     /// Deletions in the server's cache, for the host's encoder to put on the wire.
     pub cache_edits: Vec<CacheEdit>,
-    /// *Payload*: the plan.
+    /// The plan. On the wire it is fetched when it is wanted.
     #[serde(skip)]
     pub plan: Box<Plan>,
 }

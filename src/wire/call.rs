@@ -60,7 +60,7 @@ pub fn call(frame: &str) -> String {
     });
     match value {
         Ok(value) => format!(r#"{{"reply":{{"kind":"value","value":{value}}}}}"#),
-        Err(error) => Step::of(Next::Done(Err(error))).frame(),
+        Err(error) => json::write(&Step::of(Next::Done(Err(error)))),
     }
 }
 

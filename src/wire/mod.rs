@@ -14,6 +14,7 @@ use serde::de::DeserializeOwned;
 use crate::error::{Error, ErrorCode, Result};
 use crate::event::Event;
 use crate::json;
+use crate::plan::Plan;
 use crate::session::{Command, Effect, Incoming, Next, Outcome, Reply, Session};
 
 /// The line of an answer. It has exactly one of `effect`, `reply` and `error`.
@@ -45,38 +46,34 @@ impl Step {
             Next::Done(Err(error)) => Self { error: Some(error), ..Self::default() },
         }
     }
-
-    fn frame(self) -> String {
-        let line = json::write(&self);
-        let mut frame = match (self.effect, self.reply) {
-            (Some(Effect::Append { records: text, .. } | Effect::Put { text, .. }), _) => text,
-            (_, Some(Reply::History { messages })) => messages,
-            (_, Some(Reply::Request(outgoing))) => json::write(&outgoing.plan),
-            (_, Some(Reply::Plan { plan } | Reply::Untouched { plan: Some(plan), .. })) => json::write(&plan),
-            _ => return line,
-        };
-        // The payload may be a whole history, so it is moved within its buffer and not copied to another.
-        frame.insert_str(0, &(line + "\n"));
-        frame
-    }
 }
 
 /// A session that speaks frames.
 #[derive(Debug)]
-pub struct Engine(Session);
+pub struct Engine {
+    session: Session,
+    /// That of the last request.
+    plan: Option<Box<Plan>>,
+}
 
 impl Engine {
     /// From the JSON of the session's options. The error is the JSON of an [`Error`].
     pub fn new(options: &str) -> Result<Self, String> {
-        read(options, ErrorCode::InvalidOption).and_then(Session::new).map(Self).map_err(|error| json::write(&error))
+        let session = read(options, ErrorCode::InvalidOption).and_then(Session::new);
+        session.map(|session| Self { session, plan: None }).map_err(|error| json::write(&error))
+    }
+
+    /// The JSON of the last request's plan, or null. Few plans are looked at, so they are written only on demand.
+    pub fn plan(&self) -> String {
+        self.plan.as_ref().map_or_else(|| "null".into(), json::write)
     }
 
     /// Starts a command.
     pub fn start(&mut self, frame: impl Into<String>) -> String {
         let (command, messages) = open(frame.into(), ErrorCode::InvalidOption);
         let next = match command {
-            Ok(Command::Prepare(incoming)) => self.0.start(Command::Prepare(Incoming { messages, ..incoming })),
-            Ok(command) => self.0.start(command),
+            Ok(Command::Prepare(incoming)) => self.session.start(Command::Prepare(Incoming { messages, ..incoming })),
+            Ok(command) => self.session.start(command),
             Err(error) => Next::Done(Err(error)),
         };
         self.answer(next)
@@ -84,8 +81,14 @@ impl Engine {
 
     /// Goes on with the outcome of an effect.
     pub fn resume(&mut self, frame: impl Into<String>) -> String {
-        let (outcome, payload) = open(frame.into(), ErrorCode::CallbackFailed);
-        let next = self.0.resume(match outcome {
+        let frame: String = frame.into();
+        // Every command has these two, which say nothing and need no parser.
+        let (outcome, payload) = match frame.as_str() {
+            r#"{"done":{}}"# => (Ok(Outcome::Done {}), String::new()),
+            r#"{"lines":{}}"# => (Ok(Outcome::Lines { lines: String::new() }), String::new()),
+            _ => open(frame, ErrorCode::CallbackFailed),
+        };
+        let next = self.session.resume(match outcome {
             Ok(Outcome::Lines { .. }) => Outcome::Lines { lines: payload },
             Ok(Outcome::Text { .. }) => Outcome::Text { text: payload },
             Ok(outcome) => outcome,
@@ -95,7 +98,25 @@ impl Engine {
     }
 
     fn answer(&mut self, next: Next) -> String {
-        Step { events: self.0.take_events(), notes: self.0.take_changed_notes(), ..Step::of(next) }.frame()
+        let step =
+            Step { events: self.session.take_events(), notes: self.session.take_changed_notes(), ..Step::of(next) };
+        let line = json::write(&step);
+        let mut frame = match (step.effect, step.reply) {
+            (Some(Effect::Append { records: text, .. } | Effect::Put { text, .. }), _) => text,
+            (_, Some(Reply::History { messages })) => messages,
+            (_, Some(Reply::Plan { plan })) => json::write(&plan),
+            (_, reply) => {
+                match reply {
+                    Some(Reply::Request(outgoing)) => self.plan = Some(outgoing.plan),
+                    Some(Reply::Untouched { plan, .. }) => self.plan = plan,
+                    _ => {}
+                }
+                return line;
+            }
+        };
+        // The payload may be a whole history, so it is moved within its buffer and not copied to another.
+        frame.insert_str(0, &(line + "\n"));
+        frame
     }
 }
 

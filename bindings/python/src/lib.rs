@@ -56,6 +56,10 @@ mod native {
         fn resume<'py>(&self, py: Python<'py>, frame: Vec<PyBackedStr>) -> Answer<'py> {
             self.step(py, &frame, wire::Engine::resume)
         }
+
+        fn plan(&self, py: Python<'_>) -> String {
+            py.detach(|| self.0.lock().unwrap_or_else(PoisonError::into_inner).plan())
+        }
     }
 
     #[pyfunction]

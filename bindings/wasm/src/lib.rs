@@ -24,6 +24,11 @@ impl Engine {
     pub fn resume(&mut self, frame: Vec<u8>) -> Vec<u8> {
         self.0.resume(text(frame)).into()
     }
+
+    /// The last request's plan.
+    pub fn plan(&self) -> String {
+        self.0.plan()
+    }
 }
 
 /// `TextEncoder` writes only valid UTF-8.

@@ -1,6 +1,6 @@
 import { callbackFailed, EbblineError, fromCore } from "../errors.js";
 import { coreOptions, keepMistakes } from "../options.js";
-import type { Event, Reply } from "../types.js";
+import type { Event, Plan, Reply } from "../types.js";
 import { calledFrom, within } from "./callbacks.js";
 import { failure, type Host, type Occasion, perform } from "./effects.js";
 import { type Line, readFrame, writeFrame } from "./frames.js";
@@ -20,6 +20,8 @@ export class Driver {
   #reconfigured = false;
   #closed = false;
   #deleted = false;
+  /** The last plan; null while only the engine has it. */
+  #plan: Plan | null | undefined;
   notes = "";
 
   /** `onRestart` is told when the engine has been replaced by one that knows only the log. */
@@ -32,6 +34,18 @@ export class Driver {
   /** Whether it was closed, or has found that another has deleted its log. */
   get closed(): boolean {
     return this.#closed || this.#deleted;
+  }
+
+  /** Few plans are looked at, so a request's own crosses over only when it is. */
+  get plan(): Plan | undefined {
+    if (this.#plan === null && !this.#instance.trapped) {
+      this.#plan = JSON.parse(this.#instance.enter(() => this.#engine.plan())) ?? undefined;
+    }
+    return this.#plan ?? undefined;
+  }
+
+  set plan(plan: Plan | null | undefined) {
+    this.#plan = plan;
   }
 
   /** Refuses a call from one of the session's own callbacks, which would wait for itself. */
@@ -99,6 +113,8 @@ export class Driver {
     return this.#enqueue(async () => {
       if (this.#closed) return;
       this.#closed = true;
+      // It outlives the engine.
+      this.#plan = this.plan;
       if (!this.#instance.trapped) this.#engine.free();
       await cleanUp();
     });

@@ -7,6 +7,7 @@ import { serialise } from "./json.js";
 export interface Engine {
   start(frame: Uint8Array): Uint8Array;
   resume(frame: Uint8Array): Uint8Array;
+  plan(): string;
   free(): void;
 }
 

@@ -147,7 +147,7 @@ impl Host {
             |field: &String| self.layout["history"] == *field || list(&self.layout["head"]).contains(&json!(field));
         needed.as_object_mut().unwrap().retain(|field, _| is_needed(field));
         let command = json!({"prepare": {"now": now, "kept": kept, "head": needed}});
-        let (mut reply, plan) = self.drive(&format!("{command}\n{}", lines(&history[kept..])), history)?;
+        let (mut reply, _) = self.drive(&format!("{command}\n{}", lines(&history[kept..])), history)?;
         let mut request = head.clone();
         let field = string(&self.layout["history"]);
         if reply["kind"] == "untouched" {
@@ -163,7 +163,7 @@ impl Host {
         }
         Ok(Prepared {
             request,
-            plan: serde_json::from_str(&plan).unwrap_or_default(),
+            plan: serde_json::from_str(&self.engine.plan()).unwrap(),
             cache_edits: reply["cache_edits"].take(),
         })
     }
