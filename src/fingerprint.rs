@@ -8,8 +8,8 @@ use serde_json::Value;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use crate::error::Result;
-use crate::limits;
 use crate::patch::{Key, Path};
+use crate::{json, limits};
 
 const MARKER_FIELDS: [&str; 4] = ["cache_control", "cacheControl", "prompt_cache_breakpoint", "promptCacheBreakpoint"];
 /// Below these lies the user's own data, where any name may occur and an empty list means something.
@@ -123,8 +123,8 @@ fn field(name: &str, value_hash: u64) -> u64 {
 
 /// The hash of a block's text, if the block says nothing more.
 fn lone_text(block: &Value, block_hash: u64) -> Option<u64> {
-    let kind = block["type"].as_str().filter(|kind| TEXT_TYPES.contains(kind))?;
-    let text_hash = xxh3_64(block["text"].as_str()?.as_bytes());
+    let kind = json::field(block, "type").as_str().filter(|kind| TEXT_TYPES.contains(kind))?;
+    let text_hash = xxh3_64(json::field(block, "text").as_str()?.as_bytes());
     let bare = field("type", xxh3_64(kind.as_bytes())).wrapping_add(field("text", text_hash));
     (bare == block_hash).then_some(text_hash)
 }

@@ -65,7 +65,25 @@ pub(crate) fn first<'a>(value: &'a Value, pointers: &[&str]) -> Option<&'a Value
 
 /// What a pointer names, or null. `Value::pointer` allocates for each step, to undo escapes.
 pub(crate) fn at<'a>(value: &'a Value, pointer: &str) -> &'a Value {
-    pointer.split('/').skip(1).fold(value, |holder, step| step.parse::<usize>().map_or(&holder[step], |at| &holder[at]))
+    let (mut found, mut rest) = (value, pointer);
+    while !rest.is_empty() && !found.is_null() {
+        let end = rest.bytes().skip(1).position(|byte| byte == b'/').map_or(rest.len(), |slash| slash + 1);
+        let step = &rest[1..end];
+        found = if found.is_array() { &found[step.parse().unwrap_or(usize::MAX)] } else { field(found, step) };
+        rest = &rest[end..];
+    }
+    found
+}
+
+/// `value[name]`. The parts of a message have so few fields that a search is quicker than hashing the name.
+pub(crate) fn field<'a>(value: &'a Value, name: &str) -> &'a Value {
+    let Value::Object(fields) = value else { return &Value::Null };
+    for (key, field) in fields {
+        if key.len() == name.len() && key == name {
+            return field;
+        }
+    }
+    &Value::Null
 }
 
 #[cfg(test)]

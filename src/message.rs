@@ -1,8 +1,9 @@
 //! A message as the rest of the core sees it, whatever its wire format.
 
+use std::borrow::Cow;
 use std::sync::OnceLock;
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use crate::error::{ErrorCode, Result};
 use crate::fingerprint::{Marker, fingerprint};
@@ -93,11 +94,9 @@ impl Block {
     pub(crate) fn call(path: Path, id: &str, name: &str, arguments: &Value) -> Self {
         let decoded = arguments.as_str().and_then(|text| text.parse::<Value>().ok());
         let arguments = decoded.as_ref().filter(|decoded| decoded.is_object()).unwrap_or(arguments);
-        let text = match arguments.as_object() {
-            Some(fields) => fields.iter().map(|(name, value)| argument(name, value)).collect::<Vec<_>>().join("\n"),
-            None => readable(arguments),
-        };
-        let file = FILE_ARGUMENTS.iter().find_map(|name| arguments[name].as_str()).unwrap_or_default().into();
+        let text = arguments.as_object().map_or_else(|| readable(arguments), listed);
+        let file =
+            FILE_ARGUMENTS.iter().find_map(|name| json::field(arguments, name).as_str()).unwrap_or_default().into();
         let tokens = tokens::count(&text) + CALL_FRAME;
         Self { kind: Kind::Call, path, text, tokens, id: id.into(), name: name.into(), file, ..Self::default() }
     }
@@ -151,10 +150,16 @@ pub(crate) fn readable(value: &Value) -> String {
     value.as_str().map_or_else(|| json::write(value), str::to_owned)
 }
 
-/// Text of several lines starts on a line of its own, so that its lines compare with those of a file.
-fn argument(name: &str, value: &Value) -> String {
-    let text = readable(value);
-    format!("{name}:{}{text}", if text.contains('\n') { '\n' } else { ' ' })
+/// A line for each argument. Text of several lines starts on a line of its own, so that they compare with a file's.
+fn listed(arguments: &Map<String, Value>) -> String {
+    let mut list = String::new();
+    for (name, value) in arguments {
+        let text = value.as_str().map_or_else(|| Cow::Owned(json::write(value)), Cow::Borrowed);
+        let (before, after) = (if list.is_empty() { "" } else { "\n" }, if text.contains('\n') { ":\n" } else { ": " });
+        list.extend([before, name, after, &text]);
+    }
+    list.shrink_to_fit();
+    list
 }
 
 /// A message, read once.

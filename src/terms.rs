@@ -7,6 +7,8 @@ use crate::message::{Kind, Message, Role};
 /// Shorter names and lines are ones that a model can write without looking.
 const SHORTEST_NAME: usize = 7;
 const SHORTEST_LINE: usize = 24;
+const LANES: usize = 8;
+const _: () = assert!(SHORTEST_NAME > LANES - 2);
 
 /// A hashed name or line. The lowest bit is set for a line.
 pub(crate) type Term = u32;
@@ -47,37 +49,51 @@ impl Terms {
 
 pub(crate) fn collect(text: &str, terms: &mut Vec<Term>) {
     let bytes = text.as_bytes();
-    let (mut at, mut line_start, mut word_len) = (0, 0, 0);
-    // Every message passes through here, so it is a plain loop that branches only where a line or a long word ends.
-    while at <= bytes.len() {
-        let byte = if at < bytes.len() { bytes[at] } else { b'\n' };
-        let in_word = IN_WORD[byte as usize] as usize;
-        if word_len * (1 - in_word) >= SHORTEST_NAME {
-            let word = without_stop(&bytes[at - word_len..at]);
+    let (mut word_start, mut line_start) = (0, 0);
+    // Every message passes through here, so it looks at eight bytes at a time. Line feeds stand for what is past the end.
+    let (whole, rest) = bytes.as_chunks::<LANES>();
+    let mut last = [b'\n'; LANES];
+    last[..rest.len()].copy_from_slice(rest);
+    for number in 0..whole.len() + 1 {
+        let (at, chunk) = (number * LANES, u64::from_le_bytes(if number < whole.len() { whole[number] } else { last }));
+        let letters = between(chunk | each(0x20), b'a', b'z');
+        let marks = between(chunk, b'-', b'.') | between(chunk, b'_', b'_');
+        let gaps = !(letters | marks | between(chunk, b'0', b'9')) & each(0x80);
+        if gaps == 0 {
+            continue;
+        }
+        // A word between two gaps of one chunk is too short to count.
+        let word_end = at + gaps.trailing_zeros() as usize / 8;
+        if word_end - word_start >= SHORTEST_NAME {
+            let word = without_stop(&bytes[word_start..word_end]);
             if is_name(word) {
                 terms.push(xxh3_64(word) as Term & !1);
             }
         }
-        if byte == b'\n' {
-            let line = if at - line_start < SHORTEST_LINE { "" } else { without_number(&text[line_start..at]) };
+        word_start = at + LANES - gaps.leading_zeros() as usize / 8;
+        let feeds = between(chunk, b'\n', b'\n');
+        if feeds != 0 {
+            let end = at + feeds.trailing_zeros() as usize / 8;
+            let line = if end - line_start < SHORTEST_LINE { "" } else { without_number(&text[line_start..end]) };
             if line.len() >= SHORTEST_LINE {
                 terms.push(xxh3_64(line.as_bytes()) as Term | 1);
             }
-            line_start = at + 1;
+            line_start = at + LANES - feeds.leading_zeros() as usize / 8;
         }
-        (at, word_len) = (at + 1, (word_len + 1) * in_word);
     }
 }
 
-const IN_WORD: [bool; 256] = {
-    let mut in_word = [false; 256];
-    let mut byte = 0_u8;
-    while byte.is_ascii() {
-        in_word[byte as usize] = byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'-');
-        byte += 1;
-    }
-    in_word
-};
+#[inline(always)]
+const fn each(byte: u8) -> u64 {
+    u64::from_le_bytes([byte; LANES])
+}
+
+/// The top bit of each byte that is from `low` to `high`, which are ASCII.
+#[inline(always)]
+const fn between(chunk: u64, low: u8, high: u8) -> u64 {
+    let ascii = chunk & each(0x7f);
+    (ascii + each(0x80 - low)) & !(ascii + each(0x7f - high)) & !chunk & each(0x80)
+}
 
 /// File viewers put a number ahead of each line.
 fn without_number(line: &str) -> &str {
@@ -95,6 +111,23 @@ fn without_stop(word: &[u8]) -> &[u8] {
 
 /// Plain words are made of letters, with at most the first in upper case.
 fn is_name(word: &[u8]) -> bool {
-    word[1..].iter().any(|byte| !byte.is_ascii_lowercase() && *byte != b'-')
-        && word.iter().any(u8::is_ascii_alphanumeric)
+    word[1..].iter().any(|byte| !matches!(byte, b'a'..=b'z' | b'-')) && word.iter().any(u8::is_ascii_alphanumeric)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn terms_are_found_wherever_they_fall_in_a_chunk() {
+        let line = "é plainly a_b.c-9 Ordinary x.y 漢camelCase.";
+        for indent in 0..=2 * LANES {
+            for end in ["", "\n", "\n\nab\n"] {
+                let mut found = Vec::new();
+                collect(&format!("{}12: {line}{end}", "\n".repeat(indent)), &mut found);
+                let hash = |text: &str| xxh3_64(text.as_bytes()) as Term;
+                assert_eq!(found, [hash("a_b.c-9") & !1, hash("camelCase") & !1, hash(line) | 1]);
+            }
+        }
+    }
 }

@@ -9,6 +9,7 @@ use crate::planner::Draft;
 use crate::planner::working_set::KEEP_ROUNDS;
 use crate::profile::Caching;
 use crate::rules::rounds;
+use crate::sorted;
 use crate::view::View;
 
 /// A marker finds an entry within 20 positions. Counting every block as one errs on the safe side.
@@ -67,7 +68,7 @@ fn choose(draft: &Draft<'_>, head: usize, end: usize) -> Marks {
     let second = draft.cached_items().filter(out_of_reach).or_else(|| end_of_survivors(draft));
     let mut between: Vec<_> = [Some(anchor), second].into_iter().flatten().collect();
     between.retain(|messages| (head + 1..end).contains(messages));
-    between.sort_unstable();
+    sorted::by(&mut between, |messages| *messages);
     between.dedup();
     let stable = 1 + between.iter().filter(|messages| **messages <= anchor).count();
     let long = match () {

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::reading::{content, is_listed, malformed, mark_blank, plain_text, required};
 use super::{Answer, Dialect, Shape};
 use crate::error::Result;
-use crate::json::{elements, string};
+use crate::json::{elements, field, string};
 use crate::message::{Block, Kind, Role};
 use crate::patch::{Patch, Path, child, lookup, path};
 use crate::profile::Provider;
@@ -55,19 +55,19 @@ impl Dialect for Anthropic {
     }
 
     fn read(&self, message: &Value) -> Result<(Role, Vec<Block>)> {
-        let role = match string(&message["role"]) {
+        let role = match string(field(message, "role")) {
             "user" => Role::User,
             "assistant" => Role::Assistant,
             "system" => Role::System,
             _ => return Err(malformed(&path!["role"], "\"user\", \"assistant\" or \"system\"")),
         };
-        let mut blocks = content(&message["content"], path!["content"], part)?;
-        if message["content"].is_null() && role != Role::System {
+        let mut blocks = content(field(message, "content"), path!["content"], part)?;
+        if field(message, "content").is_null() && role != Role::System {
             return Err(malformed(&path!["content"], "a string or a list"));
         }
         mark_blank(role, &mut blocks);
         for text in blocks.iter_mut().filter(|block| block.kind == Kind::Text) {
-            text.transient = message["clear_at"] == "next_user_message";
+            text.transient = *field(message, "clear_at") == "next_user_message";
         }
         Ok((role, blocks))
     }
@@ -179,39 +179,41 @@ pub(super) fn mark_content(holder: &Value, field: &'static str, long: bool) -> O
 }
 
 pub(super) fn part(part: &Value, path: Path) -> Result<Block> {
-    let source = &part["source"];
+    let source = field(part, "source");
     Ok(match required(part, &path, "type")? {
         "text" => {
             let text = required(part, &path, "text")?;
             Block { blank: text.trim().is_empty(), ..Block::text(path, text) }
         }
-        "thinking" => Block::thinking(path, string(&part["thinking"]), string(&part["signature"])),
-        "redacted_thinking" => Block::thinking(path, "", string(&part["data"])),
+        "thinking" => Block::thinking(path, string(field(part, "thinking")), string(field(part, "signature"))),
+        "redacted_thinking" => Block::thinking(path, "", string(field(part, "data"))),
         "tool_use" => {
             let (id, name) = (required(part, &path, "id")?, required(part, &path, "name")?);
-            Block::call(path, id, name, &part["input"])
+            Block::call(path, id, name, field(part, "input"))
         }
         "tool_result" => {
             let id = required(part, &path, "tool_use_id")?;
-            let parts = content(&part["content"], child(&path, "content"), self::part)?;
-            let (pending, failed) =
-                (part["status"] == "running", part["is_error"] == true || part["status"] == "failed");
+            let parts = content(field(part, "content"), child(&path, "content"), self::part)?;
+            let (pending, failed) = (
+                *field(part, "status") == "running",
+                *field(part, "is_error") == true || *field(part, "status") == "failed",
+            );
             Block { pending, failed, ..Block::result(path, id, parts) }
         }
-        "image" => Block::media(path, Media::image(string(&source["data"]))),
-        "document" if source["type"] == "text" => {
-            Block { kind: Kind::Media, ..Block::text(path, string(&source["data"])) }
+        "image" => Block::media(path, Media::image(string(field(source, "data")))),
+        "document" if *field(source, "type") == "text" => {
+            Block { kind: Kind::Media, ..Block::text(path, string(field(source, "data"))) }
         }
-        "document" if source["type"] == "content" => {
-            let parts = content(&source["content"], child(&child(&path, "source"), "content"), self::part)?;
+        "document" if *field(source, "type") == "content" => {
+            let parts = content(field(source, "content"), child(&child(&path, "source"), "content"), self::part)?;
             Block { kind: Kind::Media, blank: false, ..Block::result(path, "", parts) }
         }
-        "document" => Block::media(path, Media::document(string(&source["data"]))),
-        "server_tool_use" | "mcp_tool_use" => Block::tied(path, part, string(&part["id"]), true),
-        "compaction" if part["content"].is_string() => {
-            Block::compaction(path, string(&part["content"]), string(&part["encrypted_content"]))
+        "document" => Block::media(path, Media::document(string(field(source, "data")))),
+        "server_tool_use" | "mcp_tool_use" => Block::tied(path, part, string(field(part, "id")), true),
+        "compaction" if field(part, "content").is_string() => {
+            Block::compaction(path, string(field(part, "content")), string(field(part, "encrypted_content")))
         }
         "tool_reference" => Block { tokens: TOOL_REFERENCE_TOKENS, ..Block::other(path, part) },
-        _ => Block::tied(path, part, string(&part["tool_use_id"]), false),
+        _ => Block::tied(path, part, string(field(part, "tool_use_id")), false),
     })
 }

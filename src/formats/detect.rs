@@ -3,7 +3,8 @@
 use serde_json::Value;
 
 use super::Format;
-use crate::json::{elements, first, string};
+use crate::json::{elements, field, first, string};
+use crate::patch::{Path, path};
 
 impl Format {
     /// The format of a request body, or `None` if it holds no history. Plain text messages are valid in several
@@ -31,15 +32,15 @@ impl Format {
 }
 
 /// The other format that `message` belongs to, with the place that shows it.
-pub(super) fn foreign(own: Format, message: &Value) -> Option<(Format, String)> {
+pub(super) fn foreign(own: Format, message: &Value) -> Option<(Format, Path)> {
     // LangChain carries each provider's blocks as they are.
     let carried = own == Format::Langchain && message["role"].is_null() && !message["content"].is_null();
     telltale(message).filter(|(format, _)| *format != own && !carried)
 }
 
-fn telltale(message: &Value) -> Option<(Format, String)> {
-    let has = |field: &str| !message[field].is_null();
-    let by_field = match string(&message["type"]) {
+fn telltale(message: &Value) -> Option<(Format, Path)> {
+    let has = |name: &str| !field(message, name).is_null();
+    let by_field = match string(field(message, "type")) {
         "human" | "ai" | "tool" | "system" if !has("role") => Some((Format::Langchain, "type")),
         "function_call" | "function_call_output" | "reasoning" => Some((Format::OpenaiResponses, "type")),
         _ if has("parts") && !has("content") => Some((Format::Gemini, "parts")),
@@ -48,15 +49,15 @@ fn telltale(message: &Value) -> Option<(Format, String)> {
         _ => None,
     };
     let by_part = |(index, part): (usize, &Value)| {
-        let format = match string(&part["type"]) {
+        let format = match string(field(part, "type")) {
             "tool_use" | "tool_result" => Format::Anthropic,
             "input_text" | "output_text" | "input_image" => Format::OpenaiResponses,
             "tool-call" | "tool-result" => Format::AiSdk,
             "image_url" => Format::OpenaiChat,
             _ => return None,
         };
-        Some((format, format!("content[{index}]")))
+        Some((format, path!["content", index]))
     };
-    let by_field = by_field.map(|(format, field)| (format, field.to_owned()));
-    by_field.or_else(|| elements(&message["content"]).iter().enumerate().find_map(by_part))
+    let by_field = by_field.map(|(format, field)| (format, path![field]));
+    by_field.or_else(|| elements(field(message, "content")).iter().enumerate().find_map(by_part))
 }

@@ -67,7 +67,7 @@ impl Format {
         if let Some((other, place)) = detect::foreign(self, message) {
             let message = format!("this belongs to the {} format, and the session's is {}", other.name(), self.name());
             let remedy = format!("Set format to \"{}\", or convert the history", other.name());
-            return Err(Error::new(ErrorCode::WrongFormat, place, message, remedy));
+            return Err(Error::new(ErrorCode::WrongFormat, crate::patch::describe(&place), message, remedy));
         }
         let (role, blocks) = self.dialect().read(message)?;
         match blocks.iter().find(|block| block.kind == Kind::Call && role != Role::Assistant) {

@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use crate::error::{Error, ErrorCode, Result};
+use crate::json;
 use crate::message::{Block, Kind, Role};
 use crate::patch::{Key, Path, child, describe, path};
 use crate::tokens::Media;
@@ -14,7 +15,7 @@ pub(super) fn malformed(path: &[Key], expected: &str) -> Error {
 
 /// The string that `holder`, which stands at `path`, must have in `field`.
 pub(super) fn required<'a>(holder: &'a Value, path: &[Key], field: &'static str) -> Result<&'a str> {
-    holder[field].as_str().ok_or_else(|| malformed(&child(path, field), "a string"))
+    json::field(holder, field).as_str().ok_or_else(|| malformed(&child(path, field), "a string"))
 }
 
 /// The blocks of content that is a string, a list of objects, or absent. An empty string has none.

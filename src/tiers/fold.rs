@@ -12,7 +12,7 @@ use crate::plan::{Change, ReasonCode, Tier};
 use crate::planner::{Draft, Figures, WayBack};
 use crate::rules::rounds;
 use crate::view::{Origin, View};
-use crate::{recall, tokens, transcript};
+use crate::{recall, sorted, tokens, transcript};
 
 /// About what the heading and a round's line take.
 const HEADING_TOKENS: u64 = 60;
@@ -204,7 +204,7 @@ fn heading(draft: &mut Draft<'_>, leaving: &[usize], rewrites: bool) -> String {
     }
     // A file holds the earlier texts too, since they name the files before it.
     let mut gone: Vec<_> = earlier_folds(draft).filter(|_| rewrites).chain(leaving.iter().copied()).collect();
-    gone.sort_unstable();
+    sorted::by(&mut gone, |round| *round);
     let items: Vec<_> = gone.into_iter().flat_map(|round| draft.rounds[round].items.clone()).collect();
     let whole = |view: &View| {
         items.iter().map(|&at| transcript::message_text(view.items[at].index, &view.items[at].message)).collect()

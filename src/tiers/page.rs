@@ -7,7 +7,7 @@ use crate::planner::{Draft, WayBack};
 use crate::rules::body_limits;
 use crate::settings::{Settings, ToolPolicy};
 use crate::view::At;
-use crate::{recall, tokens, transcript};
+use crate::{recall, sorted, tokens, transcript};
 
 /// About what the note under a first page takes.
 const NOTE_TOKENS: u64 = 80;
@@ -63,7 +63,7 @@ pub(crate) fn run(draft: &mut Draft<'_>) -> Result<()> {
 
 /// The largest cap under which `sizes` add up to no more than `total`.
 fn fair_share(mut sizes: Vec<u64>, mut total: u64) -> u64 {
-    sizes.sort_unstable();
+    sorted::by(&mut sizes, |size| *size as usize);
     for (done, &size) in sizes.iter().enumerate() {
         let share = total / (sizes.len() - done) as u64;
         if size > share {

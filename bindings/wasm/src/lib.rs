@@ -3,6 +3,11 @@
 use ebbline::wire;
 use wasm_bindgen::prelude::wasm_bindgen;
 
+/// Smaller and quicker than the default.
+#[cfg(target_family = "wasm")]
+#[global_allocator]
+static ALLOCATOR: talc::wasm::WasmDynamicTalc = talc::wasm::new_wasm_dynamic_allocator();
+
 /// One session.
 #[wasm_bindgen]
 pub struct Engine(wire::Engine);

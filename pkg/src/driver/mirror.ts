@@ -1,7 +1,7 @@
 import type { Format, Outgoing, Segment } from "../types.js";
 import { copyJson, type Fields } from "./json.js";
 import { patched } from "./patch.js";
-import { capture, matches, type Snapshot } from "./snapshot.js";
+import { Snapshots } from "./snapshot.js";
 import { callCore } from "./wasm.js";
 
 /** Where a format keeps things. */
@@ -21,8 +21,8 @@ type ViewEntry = number | Exclude<Segment, { kind: "run" }>;
 /** What the core has been told of the caller's request, and what it has said to send. Only differences cross over. */
 export class Mirror {
   readonly #layout: Layout;
-  #head: Snapshot | undefined;
-  #messages: Snapshot[] = [];
+  readonly #head = new Snapshots();
+  readonly #messages = new Snapshots();
   #view: ViewEntry[] = [];
 
   constructor(layout: Layout) {
@@ -31,30 +31,23 @@ export class Mirror {
 
   /** Makes the next frame carry the whole request. */
   forget(): void {
-    this.#head = undefined;
-    this.#messages = [];
+    this.#head.keepMatching([]);
+    this.#messages.keepMatching([]);
   }
 
   /** The `prepare` command for a request. Unless `outgoing` follows it, `forget` must. */
   frame(request: Fields, now: number): string[] {
     const history = this.#history(request);
-    const seen = this.#messages;
-    const comparable = Math.min(history.length, seen.length);
-    let kept = 0;
-    while (kept < comparable && matches(history[kept], seen[kept] as Snapshot)) kept++;
-    seen.length = kept;
+    const kept = this.#messages.keepMatching(history);
     const lines = [`{"prepare":{"now":${now},"kept":${kept},"head":${this.#changedHead(request)}}}`];
-    for (let index = kept; index < history.length; index++) {
-      const { snapshot, json } = this.#capture(history[index], index);
-      seen.push(snapshot);
-      lines.push(json);
-    }
+    for (let index = kept; index < history.length; index++) lines.push(this.#add(this.#messages, history, index));
     return lines;
   }
 
   /** Every message of a request, as JSON. */
   lines(request: Fields): string[] {
-    return Array.from(this.#history(request), (message, index) => this.#capture(message, index).json);
+    const [history, snapshots] = [this.#history(request), new Snapshots()];
+    return Array.from(history, (_, index) => this.#add(snapshots, history, index));
   }
 
   /** The request to send. Untouched messages are the caller's own objects; all others are new each time. */
@@ -80,8 +73,8 @@ export class Mirror {
     return Array.isArray(history) ? history : [];
   }
 
-  #capture(message: unknown, index: number): ReturnType<typeof capture> {
-    return capture(message, `${this.#layout.history}[${index}]`, "invalid_message");
+  #add(snapshots: Snapshots, history: unknown[], index: number): string {
+    return snapshots.add(history[index], `${this.#layout.history}[${index}]`, "invalid_message");
   }
 
   #changedHead(request: Fields): string {
@@ -91,9 +84,6 @@ export class Mirror {
         field === this.#layout.history ? !Array.isArray(request[field]) : this.#layout.head.includes(field);
       if (wanted) head[field] = request[field];
     }
-    if (this.#head && matches(head, this.#head)) return "null";
-    const { snapshot, json } = capture(head, "request", "invalid_request");
-    this.#head = snapshot;
-    return json;
+    return this.#head.keepMatching([head]) === 1 ? "null" : this.#head.add(head, "request", "invalid_request");
   }
 }
