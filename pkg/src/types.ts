@@ -439,6 +439,8 @@ export interface AppendEffect {
   id: string;
   /** How many records the log must hold. */
   expected_seq: number;
+  /** How many records there are to add. */
+  count: number;
 }
 
 /** Store a page, in place of any with that key. Fail with `conflict` if the session has no log. Outcome: `done`. */

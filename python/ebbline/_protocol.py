@@ -310,6 +310,8 @@ class AppendEffect(TypedDict):
     """The session."""
     expected_seq: int
     """How many records the log must hold."""
+    count: int
+    """How many records there are to add."""
 
 
 class PutEffect(TypedDict):

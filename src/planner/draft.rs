@@ -1,7 +1,6 @@
 //! A plan in the making: the view with the edits so far, measured and surveyed.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
 
 use super::{Context, WayBack};
 use crate::error::Result;
@@ -15,6 +14,8 @@ use crate::settings::ToolPolicy;
 use crate::view::{Measure, Touched, View};
 use crate::{json, recall};
 
+const TIERS: usize = Tier::Provider as usize + 1;
+
 /// The figures behind a reason.
 pub(crate) type Figures = Vec<(&'static str, u64)>;
 
@@ -27,7 +28,8 @@ pub(crate) struct Draft<'a> {
     pub edits: Vec<Edit>,
     pub pages: Vec<Page>,
     pub orders: Vec<Order>,
-    pub reasons: BTreeMap<Tier, (ReasonCode, Figures)>,
+    /// By tier.
+    pub reasons: [Option<(ReasonCode, Figures)>; TIERS],
     pub wanted_files: Vec<String>,
     /// How many leading items no edit has touched.
     untouched: usize,
@@ -47,7 +49,7 @@ impl<'a> Draft<'a> {
             edits: Vec::new(),
             pages: Vec::new(),
             orders: Vec::new(),
-            reasons: BTreeMap::new(),
+            reasons: Default::default(),
             wanted_files: Vec::new(),
             untouched: view.items.len(),
         }
@@ -85,7 +87,7 @@ impl<'a> Draft<'a> {
     /// Says why a tier acted or did not. Once it has acted, only another edit of its own changes its reason.
     pub(crate) fn note(&mut self, tier: Tier, code: ReasonCode, figures: Figures) {
         if !self.acted(tier) {
-            self.reasons.insert(tier, (code, figures));
+            self.reasons[tier as usize] = Some((code, figures));
         }
     }
 
@@ -104,7 +106,7 @@ impl<'a> Draft<'a> {
         self.apply(tier, changes)?;
         figures.retain(|(name, _)| *name != "tokens_freed");
         figures.push(("tokens_freed", before.saturating_sub(self.tokens()).into()));
-        self.reasons.insert(tier, (code, figures));
+        self.reasons[tier as usize] = Some((code, figures));
         Ok(())
     }
 

@@ -21,7 +21,7 @@ pub(super) fn for_every_tier(draft: &Draft<'_>) -> Vec<Reason> {
     ];
     let compacted = draft.edits.iter().any(|edit| edit.tier.compacts());
     let reason = |(tier, on, needs_model): (Tier, bool, bool)| {
-        let (acted, noted) = (draft.acted(tier), draft.reasons.get(&tier));
+        let (acted, noted) = (draft.acted(tier), draft.reasons[tier as usize].as_ref());
         let code = match noted {
             Some((code, _)) if acted => *code,
             _ if !on => ReasonCode::Disabled,

@@ -72,7 +72,8 @@ impl Core {
         if self.options.mode == Mode::Shadow {
             return Ok(Reply::Text { text: records });
         }
-        self.expect_done("store.append", Effect::Append { id: id.into(), expected_seq: 0, records }).await?;
+        let count = records.lines().count();
+        self.expect_done("store.append", Effect::Append { id: id.into(), expected_seq: 0, count, records }).await?;
         Ok(Reply::Done {})
     }
 

@@ -137,8 +137,8 @@ impl Core {
 
     async fn append(&mut self, mut records: String, count: usize) -> Result<()> {
         if records.pop().is_some() {
-            let effect = Effect::Append { id: self.options.id.clone(), expected_seq: self.journal.written, records };
-            self.expect_done("store.append", effect).await?;
+            let (id, expected_seq) = (self.options.id.clone(), self.journal.written);
+            self.expect_done("store.append", Effect::Append { id, expected_seq, count, records }).await?;
             self.journal.written += count as u64;
             self.journal.queue.drain(..count);
             self.journal.queue.shrink_to(8);

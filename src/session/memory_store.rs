@@ -31,7 +31,7 @@ impl MemoryStore {
                 let page = self.logs.get(&id).and_then(|log| log.pages.get(&key));
                 return page.map_or(Outcome::Missing {}, |text| Outcome::Text { text: text.clone() });
             }
-            Effect::Append { id, expected_seq, records } => {
+            Effect::Append { id, expected_seq, records, .. } => {
                 if self.logs.get(&id).map_or(0, |log| log.records.len() as u64) != expected_seq {
                     return failed(Some(ErrorCode::Conflict), "another writer got there first");
                 }

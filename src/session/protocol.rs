@@ -249,6 +249,8 @@ pub enum Effect {
         id: String,
         /// How many records the log must hold.
         expected_seq: u64,
+        /// How many records there are to add.
+        count: usize,
         /// *Payload*: the records, one a line.
         #[serde(skip)]
         records: String,

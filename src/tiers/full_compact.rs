@@ -54,7 +54,7 @@ pub(crate) fn run(draft: &mut Draft<'_>, code: ReasonCode) -> Result<()> {
     let fold = Fold { prose, covered: 0..end, replaces: true, ..Fold::new(Tier::FullCompact, leaving) };
     fold::commit(draft, fold, code, figures)?;
     if draft.tokens() > cx.budget.after_forced_pass()
-        && let Some((code, _)) = draft.reasons.get_mut(&Tier::FullCompact)
+        && let Some((code, _)) = &mut draft.reasons[Tier::FullCompact as usize]
     {
         *code = ReasonCode::WillRetrigger;
     }

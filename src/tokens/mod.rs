@@ -60,13 +60,17 @@ const fn step(before: Class, now: Class) -> u8 {
 
 /// A run of lower-case letters or spaces needs another token after this many.
 const RUN: u32 = 8;
-const LONG_RUNS: [u8; 10] = {
-    let mut adds = [0; 10];
-    adds[Class::Lower as usize] = WHOLE as u8;
-    adds[Class::Space as usize] = WHOLE as u8;
-    adds[Class::Newline as usize] = WHOLE as u8;
-    adds
-};
+
+/// What a byte does after another, by their classes.
+#[derive(Clone, Copy)]
+#[repr(align(4))]
+struct Step {
+    adds: u8,
+    /// What it adds on top where it completes a run.
+    run_adds: u8,
+    /// Masks the run's length: it wraps at [`RUN`], and is 0 where the class changes.
+    run_mask: u8,
+}
 
 const CLASSES: [Class; 256] = {
     let mut classes = [Class::Mark; 256];
@@ -78,12 +82,16 @@ const CLASSES: [Class; 256] = {
     classes
 };
 
-const STEPS: [[u8; 10]; 10] = {
-    let mut steps = [[0; 10]; 10];
+const STEPS: [[Step; 10]; 10] = {
+    let mut steps = [[Step { adds: 0, run_adds: 0, run_mask: 0 }; 10]; 10];
     let mut pair = 0;
     while pair < 256 * 256 {
         let (before, now) = (CLASSES[pair / 256], CLASSES[pair % 256]);
-        steps[before as usize][now as usize] = step(before, now);
+        steps[before as usize][now as usize] = Step {
+            adds: step(before, now),
+            run_adds: if matches!(now, Class::Lower | Class::Space | Class::Newline) { WHOLE as u8 } else { 0 },
+            run_mask: if before as u8 == now as u8 { RUN as u8 - 1 } else { 0 },
+        };
         pair += 1;
     }
     steps
@@ -96,8 +104,9 @@ fn scan(text: &str, most: u64) -> (usize, u64) {
     // Every message passes through here, so it is a plain loop with no branch that depends on the text.
     while at < bytes.len() {
         let now = CLASSES[bytes[at] as usize] as usize;
-        run = (run + 1) * (now == before) as u32;
-        let next = total + STEPS[before][now] as u64 + (run % RUN == RUN - 1) as u64 * LONG_RUNS[now] as u64;
+        let step = &STEPS[before][now];
+        run = (run + 1) & step.run_mask as u32;
+        let next = total + (step.adds as u32 + if run == RUN - 1 { step.run_adds as u32 } else { 0 }) as u64;
         if next > most {
             break;
         }

@@ -1,7 +1,7 @@
 import { describeThrown, EbblineError } from "../errors.js";
 import type { SessionOptions } from "../options.js";
 import { MemoryStore } from "../stores/memory.js";
-import { byteReaders, type Store } from "../stores/store.js";
+import { byteAppenders, byteReaders, type Store } from "../stores/store.js";
 import type { Effect, Job } from "../types.js";
 import { limited, throughout, within } from "./callbacks.js";
 import { type Line, linesOf, textOf } from "./frames.js";
@@ -39,12 +39,15 @@ export async function perform(effect: Effect, payload: Uint8Array, host: Host, o
       const { id, after } = effect;
       const bytes = byteReaders.get(host.store.read)?.(host.store, id, after);
       return bytes
-        ? [...LINES, await limited(bytes)]
+        ? [...LINES, await limited(bytes, undefined, occasion.signal)]
         : LINES.concat(texts(await stored((store) => store.read(id, after), occasion.signal)));
     }
-    case "append":
-      await stored((store) => store.append(effect.id, effect.expected_seq, linesOf(payload)));
+    case "append": {
+      const { id, expected_seq: expectedSeq, count } = effect;
+      if (byteAppenders.get(host.store.append)?.(host.store, id, expectedSeq, count, payload)) return DONE;
+      await stored((store) => store.append(id, expectedSeq, linesOf(payload)));
       return DONE;
+    }
     case "put":
       await stored((store) => store.put(effect.id, effect.key, textOf(payload)));
       return DONE;

@@ -3,6 +3,9 @@ import type { ErrorCode } from "../types.js";
 
 export type Fields = Record<string, unknown>;
 
+/** A value may contain itself. */
+const SEARCHED_DEPTH = 16;
+
 export function isObject(value: unknown): value is Fields {
   return typeof value === "object" && value !== null;
 }
@@ -28,15 +31,23 @@ function bytesAsBase64(this: Fields, key: string, value: unknown): unknown {
   return bytes ? base64(bytes) : value;
 }
 
-/** One line of JSON. Looking for bytes is slow, so a caller that knows there are none says so. */
+/** False only if there are surely no bytes in it. */
+function mayHoldBytes(value: unknown, depth = 0): boolean {
+  if (!isObject(value)) return false;
+  if (depth > SEARCHED_DEPTH || value.toJSON || bytesOf(value)) return true;
+  for (const field of Object.values(value)) if (mayHoldBytes(field, depth + 1)) return true;
+  return false;
+}
+
+/** One line of JSON. A replacer makes that several times slower, so there is one only for the sake of bytes. */
 export function serialise(
   value: unknown,
   place: string,
   code: ErrorCode = "invalid_request",
-  mayHoldBytes = true,
+  holdsBytes?: boolean,
 ): string {
   try {
-    return JSON.stringify(value, mayHoldBytes ? bytesAsBase64 : undefined) ?? "null";
+    return JSON.stringify(value, (holdsBytes ?? mayHoldBytes(value)) ? bytesAsBase64 : undefined) ?? "null";
   } catch (cause) {
     const message = `it cannot be written as JSON (${describeThrown(cause).message.split("\n")[0]})`;
     const tooBig = cause instanceof RangeError;

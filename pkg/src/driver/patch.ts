@@ -14,7 +14,8 @@ export function patched<T>(original: T, patches: readonly Patch[]): T {
   const root = writable(original);
   for (const patch of patches) {
     let parent = root;
-    for (const key of patch.path.slice(0, -1)) {
+    for (let step = 0; step < patch.path.length - 1; step++) {
+      const key = patch.path[step] as string | number;
       const child = writable(parent[key]);
       parent[key] = child;
       parent = child;

@@ -30,6 +30,12 @@ export function noLog(id: string): EbblineError {
   return new EbblineError("conflict", "store.put", message, "Start a new session");
 }
 
+/** For an `append` of ours, one that takes `count` records as lines of UTF-8, and says whether it did. */
+export const byteAppenders = new WeakMap<
+  Store["append"],
+  (store: Store, id: string, expectedSeq: number, count: number, lines: Uint8Array) => boolean
+>();
+
 /** For a `read` of ours, one that gives the same lines as UTF-8. It spares a resume decoding and encoding the log. */
 export const byteReaders = new WeakMap<
   Store["read"],
