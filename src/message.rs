@@ -173,6 +173,8 @@ pub(crate) struct Message {
     pub markers: Vec<Marker>,
     /// A bit for each kind among its blocks.
     kinds: u8,
+    /// One of its blocks is blank.
+    pub has_blank: bool,
     chars: OnceLock<u64>,
     terms: OnceLock<Terms>,
 }
@@ -180,7 +182,18 @@ pub(crate) struct Message {
 impl Message {
     fn new(role: Role, blocks: Vec<Block>, json: String, fingerprint: u64, markers: Vec<Marker>) -> Self {
         let kinds = blocks.iter().fold(0, |kinds, block| kinds | 1 << block.kind as u8);
-        Self { role, blocks, json, fingerprint, markers, kinds, chars: OnceLock::new(), terms: OnceLock::new() }
+        let has_blank = blocks.iter().any(|block| block.blank);
+        Self {
+            role,
+            blocks,
+            json,
+            fingerprint,
+            markers,
+            kinds,
+            has_blank,
+            chars: OnceLock::new(),
+            terms: OnceLock::new(),
+        }
     }
 
     pub(crate) fn parse(format: Format, json: &str) -> Result<Self> {
@@ -219,6 +232,12 @@ impl Message {
     #[inline(always)]
     pub(crate) fn has(&self, kind: Kind) -> bool {
         self.kinds & 1 << kind as u8 != 0
+    }
+
+    /// Whether it has blocks, and all are of this kind.
+    #[inline(always)]
+    pub(crate) fn has_only(&self, kind: Kind) -> bool {
+        self.kinds == 1 << kind as u8
     }
 
     /// The characters that the model reads.

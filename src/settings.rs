@@ -327,7 +327,8 @@ impl Settings {
         ];
         for (place, number) in numbers {
             if let Some(number) = number.filter(|number| !(0.0..=1e6).contains(number)) {
-                return invalid(place, format!("{number} is out of range"), "Give a number from 0 to 1,000,000");
+                let message = format!("{} is out of range", crate::json::write(&number));
+                return invalid(place, message, "Give a number from 0 to 1,000,000");
             }
         }
         Ok(())

@@ -132,7 +132,7 @@ impl Order {
         Some(Self {
             input: (cx.estimate(raw), draft.cached_tokens(items)),
             head: patched(cx.head.value.clone(), [dialect.limit_output(&cx.head.value, output)]),
-            prefix: View { items: view.items[..items].to_vec(), ..View::new(view.format) },
+            prefix: view.prefix(items),
             breakpoints: ends.into_iter().map(|messages| Breakpoint { messages, long: false }).collect(),
             ..self
         })

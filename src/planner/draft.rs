@@ -8,10 +8,10 @@ use crate::jobs::Order;
 use crate::message::Kind;
 use crate::plan::{Change, Edit, Page, ReasonCode, Tier};
 use crate::rules::pairing::Pairing;
-use crate::rules::rounds::{self, Round};
+use crate::rules::rounds::Round;
 use crate::rules::{body_limits, bound_thinking};
 use crate::settings::ToolPolicy;
-use crate::view::{Measure, Touched, View};
+use crate::view::{Measure, Survey, Touched, View};
 use crate::{json, recall};
 
 const TIERS: usize = Tier::Provider as usize + 1;
@@ -38,11 +38,11 @@ pub(crate) struct Draft<'a> {
 
 impl<'a> Draft<'a> {
     pub(crate) fn new(cx: &'a Context<'a>, view: &'a View) -> Self {
-        let (measure, pairing) = (Measure::of(view, cx.head, &cx.profile), Pairing::of(view));
+        let Survey { measure, pairing, rounds } = Survey::of(view, cx.head, &cx.profile);
         Self {
             cx,
             view: Cow::Borrowed(view),
-            rounds: rounds::survey(view, &pairing),
+            rounds,
             raw_before: measure.total(),
             measure,
             pairing,
@@ -71,9 +71,8 @@ impl<'a> Draft<'a> {
             self.record(Edit { tier: Tier::Repair, change })?;
         }
         self.view.to_mut().finish_edits()?;
-        self.measure = Measure::of(&self.view, self.cx.head, &self.cx.profile);
-        self.pairing = Pairing::of(&self.view);
-        self.rounds = rounds::survey(&self.view, &self.pairing);
+        Survey { measure: self.measure, pairing: self.pairing, rounds: self.rounds } =
+            Survey::afresh(&self.view, self.cx.head, &self.cx.profile);
         Ok(())
     }
 

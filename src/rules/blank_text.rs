@@ -12,7 +12,8 @@ pub(crate) const EMPTY: &str = "(empty)";
 
 pub(super) fn repairs(draft: &Draft<'_>) -> Vec<Change> {
     let view = &*draft.view;
-    let blank = view.all_blocks().filter(|(_, block)| block.blank);
+    let Some(first) = view.items.iter().position(|item| item.message.has_blank) else { return Vec::new() };
+    let blank = view.blocks(first..view.items.len()).filter(|(_, block)| block.blank);
     let repair = |(at, found): (crate::view::At, &Block)| {
         let (message, block) = view.address(at)?;
         let holder = &view.items[at.item].message;

@@ -9,13 +9,13 @@ use crate::view::{At, View};
 
 const INTERRUPTED: &str = "The call was interrupted, and no result was recorded.";
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) struct Pair {
     pub call: At,
     pub result: At,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub(crate) struct Pairing {
     /// In the order of the results. A call that reports while it runs has several.
     pub pairs: Vec<Pair>,
@@ -34,11 +34,22 @@ struct Open<'a> {
 
 impl Pairing {
     pub(crate) fn of(view: &View) -> Self {
-        let shape = view.format.shape();
         let mut pairing = Self::default();
+        pairing.extend(view, 0);
+        pairing
+    }
+
+    /// Whether every call has had its last result.
+    pub(crate) fn is_complete(&self) -> bool {
+        self.running.is_empty() && self.unanswered.is_empty()
+    }
+
+    /// Adds the items from `first` on to a pairing that is complete.
+    pub(crate) fn extend(&mut self, view: &View, first: usize) {
+        let shape = view.format.shape();
         let mut open: Vec<Open<'_>> = Vec::new();
         let (mut batch, mut previous) = (0, Role::System);
-        for (position, item) in view.items.iter().enumerate() {
+        for (position, item) in (first..).zip(&view.items[first..]) {
             let message = &item.message;
             // Neighbours with one role are merged, except where each message is a batch of its own.
             let merges = shape.result_list.is_some() || !shape.results_follow_calls;
@@ -46,24 +57,23 @@ impl Pairing {
             batch += usize::from(message.role == Role::Assistant && !continues);
             let answers = message.role == Role::User && message.has(Kind::Result);
             if shape.results_follow_calls && !continues && !answers {
-                pairing.close(&mut open);
+                self.close(&mut open);
             }
             for (number, block) in message.blocks.iter().enumerate() {
                 let at = At { item: position, block: number };
                 match block.kind {
                     Kind::Call => open.push(Open { call: at, block, batch, may_wait: block.pending }),
-                    Kind::Result => pairing.answer(&mut open, at, block),
+                    Kind::Result => self.answer(&mut open, at, block),
                     _ => {}
                 }
             }
             if shape.results_follow_calls && answers && message.has(Kind::Text) {
-                pairing.close(&mut open);
+                self.close(&mut open);
             }
             previous = message.role;
         }
-        pairing.close(&mut open);
-        pairing.running = open.iter().map(|open| open.call).collect();
-        pairing
+        self.close(&mut open);
+        self.running = open.iter().map(|open| open.call).collect();
     }
 
     fn answer(&mut self, open: &mut Vec<Open<'_>>, result: At, block: &Block) {

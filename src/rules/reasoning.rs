@@ -9,8 +9,7 @@ pub(super) fn repairs(draft: &Draft<'_>) -> Vec<Change> {
     let mut changes = Vec::new();
     let mut output_follows = false;
     for (position, item) in view.items.iter().enumerate().rev() {
-        let blocks = &item.message.blocks;
-        if blocks.is_empty() || blocks.iter().any(|block| block.kind != Kind::Thinking) {
+        if !item.message.has_only(Kind::Thinking) {
             output_follows = item.message.role == Role::Assistant;
         } else if !output_follows {
             let thinking = view.blocks(position..position + 1).filter_map(|(at, _)| view.address(at));

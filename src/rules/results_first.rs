@@ -7,10 +7,11 @@ use crate::view::{Item, Origin};
 
 pub(super) fn repairs(draft: &Draft<'_>) -> Vec<Change> {
     let is_out_of_order = |item: &&Item| {
-        let mut rest = item.message.blocks.iter().skip_while(|block| block.kind == Kind::Result);
+        let rest = || item.message.blocks.iter().skip_while(|block| block.kind == Kind::Result);
         item.origin == Origin::Original
             && item.message.role == Role::User
-            && rest.any(|block| block.kind == Kind::Result)
+            && !item.message.has_only(Kind::Result)
+            && rest().any(|block| block.kind == Kind::Result)
     };
     draft.view.items.iter().filter(is_out_of_order).map(|item| Change::ResultsFirst { message: item.index }).collect()
 }

@@ -9,14 +9,14 @@ use std::ops::Range;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::pairing::Pairing;
+use super::pairing::{Pair, Pairing};
 use crate::message::{Block, Kind, Role};
-use crate::view::{Item, Origin, View};
+use crate::view::{At, Item, Origin, View};
 
 /// After this many of the user's messages in a row the next starts a round, or a group chat could never be cut.
 pub(crate) const MONOLOGUE: usize = 16;
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub(crate) struct Round {
     /// Its positions in the view.
     pub items: Range<usize>,
@@ -64,10 +64,24 @@ fn is_monologue(view: &View, items: Range<usize>) -> bool {
 
 /// The rounds after the fixed items.
 pub(crate) fn survey(view: &View, pairing: &Pairing) -> Vec<Round> {
-    let mut rounds: Vec<Round> = Vec::new();
+    let mut rounds = Vec::new();
+    extend(&mut rounds, view, fixed_items(view), &pairing.pairs, &pairing.running);
+    let mut instructions = FxHashSet::default();
+    for round in rounds.iter_mut().rev() {
+        for item in view.items[round.items.clone()].iter().filter(|item| item.message.role == Role::System) {
+            let blocks = &item.message.blocks;
+            let lasts = blocks.is_empty() || blocks.iter().any(|block| !block.transient);
+            round.standing |= lasts && instructions.insert(item.message.fingerprint);
+        }
+    }
+    rounds
+}
+
+/// Adds the items from `first` on, which hold the results of `pairs` and the `running` calls.
+pub(crate) fn extend(rounds: &mut Vec<Round>, view: &View, first: usize, pairs: &[Pair], running: &[At]) {
     let mut exchanges: FxHashMap<&str, (usize, bool)> = FxHashMap::default();
     let mut ties = Vec::new();
-    for at in fixed_items(view)..view.items.len() {
+    for at in first..view.items.len() {
         let item = &view.items[at];
         if rounds.last().is_none_or(|round| starts_round(view, at) || is_monologue(view, round.items.start..at + 1)) {
             rounds.push(Round {
@@ -92,25 +106,18 @@ pub(crate) fn survey(view: &View, pairing: &Pairing) -> Vec<Round> {
         }
     }
     let round_of = |rounds: &[Round], item: usize| rounds.partition_point(|round| round.items.end <= item);
-    for pair in pairing.pairs.iter().filter(|pair| pair.result.item > pair.call.item + 1) {
-        ties.push((round_of(&rounds, pair.call.item), round_of(&rounds, pair.result.item)));
+    for pair in pairs.iter().filter(|pair| pair.result.item > pair.call.item + 1) {
+        ties.push((round_of(rounds, pair.call.item), round_of(rounds, pair.result.item)));
     }
     let waiting = exchanges.values().filter(|(_, pending)| *pending).map(|(round, _)| *round);
-    for number in pairing.running.iter().map(|call| round_of(&rounds, call.item)).chain(waiting).collect::<Vec<_>>() {
+    for number in running.iter().map(|call| round_of(rounds, call.item)).chain(waiting).collect::<Vec<_>>() {
         if let Some(round) = rounds.get_mut(number) {
             round.open = true;
         }
     }
-    join(&mut rounds, &ties);
-    let mut instructions = FxHashSet::default();
-    for round in rounds.iter_mut().rev() {
-        for item in view.items[round.items.clone()].iter().filter(|item| item.message.role == Role::System) {
-            let blocks = &item.message.blocks;
-            let lasts = blocks.is_empty() || blocks.iter().any(|block| !block.transient);
-            round.standing |= lasts && instructions.insert(item.message.fingerprint);
-        }
+    if !ties.is_empty() {
+        join(rounds, &ties);
     }
-    rounds
 }
 
 /// Gives tied rounds one group.

@@ -170,14 +170,15 @@ fn find(state: &State, cursor: usize, from_view: bool, fingerprint: u64) -> Opti
 /// they are the ones that go out. Otherwise the first spelling seen is sent.
 fn adopt(state: &mut State, index: usize, message: Message, owns_markers: bool) -> bool {
     let Some(view) = &mut state.view else { return false };
-    let Some(item) = view.find(index).map(|at| &mut view.items[at]) else { return false };
+    let Some(at) = view.find(index) else { return false };
+    let item = &view.items[at];
     let unmarked = |message: &Message| json::write(&patched(message.value(), unmark(&message.markers)));
     let adopts = item.patches.is_empty()
         && item.message.fingerprint == message.fingerprint
         && (!owns_markers && !message.markers.is_empty() || unmarked(&item.message) == unmarked(&message));
     if adopts {
         state.seen[index].spelling = xxh3_64(message.json.as_bytes());
-        item.message = Arc::new(message);
+        view.respell(at, message);
     }
     adopts
 }

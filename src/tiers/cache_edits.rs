@@ -18,7 +18,7 @@ fn is_warm(draft: &Draft<'_>) -> bool {
 
 /// Once the cache has gone, or the encoder has, deleted results are cleared in the request itself.
 pub(crate) fn settle(draft: &mut Draft<'_>) -> Result<()> {
-    if draft.cx.host.cache_edits && is_warm(draft) {
+    if !draft.view.has_evicted || draft.cx.host.cache_edits && is_warm(draft) {
         return Ok(());
     }
     let evicted = draft.pairing.pairs.iter().filter(|pair| draft.view.slot(pair.result).evicted_with.is_some());

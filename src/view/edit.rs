@@ -31,6 +31,7 @@ impl Touched {
 impl View {
     /// Reads the messages that [`Self::apply`] has left unread.
     pub(crate) fn finish_edits(&mut self) -> Result<()> {
+        self.last_survey = Default::default();
         for item in &mut self.items {
             if item.message.is_sketch() {
                 item.unread = Some(Box::new(self.format.dialect().user_message(item.text())));
@@ -45,6 +46,7 @@ impl View {
     /// [`Self::finish_edits`] is due after the last of a series. A message is thus read once, however many of its
     /// results are replaced, and a fold that gives way to a later one is not read at all.
     pub(crate) fn apply(&mut self, edit: &Edit) -> Result<Option<Touched>> {
+        self.last_survey = Default::default();
         if !matches!(edit.change, Change::Replace { .. } | Change::Fold { .. }) {
             self.items.iter_mut().try_for_each(|item| item.read_again(self.format))?;
         }
@@ -88,6 +90,7 @@ impl View {
                 places.into_iter().try_fold(None, |_, at| self.remove(at))
             }
             Change::Evict { message, block, sent_with } => {
+                self.has_evicted = true;
                 let at = self.locate(*message, *block)?;
                 self.items[at.item].slots_mut()[at.block].evicted_with = Some(*sent_with);
                 Ok(None)

@@ -4,6 +4,7 @@ mod blocks;
 mod edit;
 pub(crate) mod render;
 mod size;
+mod survey;
 pub(crate) mod tallies;
 
 use std::ops::Range;
@@ -13,6 +14,8 @@ use blocks::Blocks;
 pub(crate) use edit::Touched;
 use serde_json::Value;
 pub(crate) use size::Measure;
+use survey::LastSurvey;
+pub(crate) use survey::Survey;
 use tallies::Tallies;
 
 use crate::formats::Format;
@@ -96,13 +99,35 @@ pub(crate) struct View {
     pub len: usize,
     /// The length of the history when old content last left the view.
     pub compacted_at: usize,
+    /// A block has been deleted in the server's cache at some time.
+    pub has_evicted: bool,
     /// Only a cache, which copies of the view share.
     pub tallies: Arc<Mutex<Tallies>>,
+    last_survey: LastSurvey,
 }
 
 impl View {
     pub(crate) fn new(format: Format) -> Self {
-        Self { format, items: Vec::new(), len: 0, compacted_at: 0, tallies: Arc::default() }
+        Self {
+            format,
+            items: Vec::new(),
+            len: 0,
+            compacted_at: 0,
+            has_evicted: false,
+            tallies: Arc::default(),
+            last_survey: LastSurvey::default(),
+        }
+    }
+
+    /// A view of the first `items` items alone.
+    pub(crate) fn prefix(&self, items: usize) -> Self {
+        Self { items: self.items[..items].to_vec(), has_evicted: self.has_evicted, ..Self::new(self.format) }
+    }
+
+    /// Puts another spelling of an item's message in its place.
+    pub(crate) fn respell(&mut self, item: usize, message: Message) {
+        self.last_survey = LastSurvey::default();
+        self.items[item].message = Arc::new(message);
     }
 
     pub(crate) fn push(&mut self, message: Arc<Message>) {
@@ -112,6 +137,7 @@ impl View {
             && message.has(Kind::Result)
         {
             self.items.pop();
+            self.last_survey = LastSurvey::default();
         }
         self.items.push(Item::new(self.len, Origin::Original, message));
         self.len += 1;
@@ -123,6 +149,7 @@ impl View {
     }
 
     pub(crate) fn truncate(&mut self, len: usize) {
+        self.last_survey = LastSurvey::default();
         self.items.retain(|item| item.index < len || item.origin == Origin::Preface);
         self.len = len;
         self.compacted_at = self.compacted_at.min(len);

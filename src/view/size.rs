@@ -21,7 +21,7 @@ enum Share {
 }
 
 /// Sizes in raw tokens.
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub(crate) struct Measure {
     /// The size of the head and the first `n` items, for each `n`.
     ends: Vec<u64>,
@@ -40,14 +40,20 @@ impl Measure {
             items.iter().rposition(|item| item.message.role == Role::User && !item.message.has(Kind::Result));
         let thinking_from = if profile.keeps_thinking { 0 } else { last_turn.unwrap_or_default() };
         let mut measure = Self { ends: Vec::with_capacity(items.len() + 1), bytes: head.bytes, ..Self::default() };
-        let mut total = u64::from(head.tokens);
-        measure.kinds[Share::Fixed as usize] = total;
-        measure.ends.push(total);
-        for (position, item) in items.iter().enumerate() {
-            measure.bytes += item.message.json.len() as u64 + 1;
+        measure.kinds[Share::Fixed as usize] = head.tokens.into();
+        measure.ends.push(head.tokens.into());
+        measure.extend(view, profile, compacted, thinking_from);
+        measure
+    }
+
+    /// Adds the items that it lacks. The model reads none ahead of `compacted`, and no thinking ahead of `thinking_from`.
+    pub(super) fn extend(&mut self, view: &View, profile: &Profile, compacted: usize, thinking_from: usize) {
+        let (first, mut total) = (self.ends.len() - 1, self.total());
+        for (position, item) in (first..).zip(&view.items[first..]) {
+            self.bytes += item.message.json.len() as u64 + 1;
             for (number, block) in item.message.blocks.iter().enumerate() {
                 for media in &block.media {
-                    measure.media += u64::from(media.count());
+                    self.media += u64::from(media.count());
                 }
                 let share = match (item.origin, item.message.role, block.kind) {
                     (Origin::Preface, ..) | (_, Role::System, _) => Share::Fixed,
@@ -61,12 +67,11 @@ impl Measure {
                     (_, Role::Assistant, _) => Share::Assistant,
                 };
                 let size = block.size(profile.images);
-                measure.kinds[share as usize] += size;
+                self.kinds[share as usize] += size;
                 total += size;
             }
-            measure.ends.push(total);
+            self.ends.push(total);
         }
-        measure
     }
 
     pub(crate) fn total(&self) -> u64 {
