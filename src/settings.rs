@@ -327,6 +327,7 @@ impl Settings {
         ];
         for (place, number) in numbers {
             if let Some(number) = number.filter(|number| !(0.0..=1e6).contains(number)) {
+                // `Display` for floats would add 5 kB to the wasm module.
                 let message = format!("{} is out of range", crate::json::write(&number));
                 return invalid(place, message, "Give a number from 0 to 1,000,000");
             }

@@ -19,9 +19,6 @@ const PANICS: [&str; 9] = [
     "]::alloc::handle_alloc_error",
 ];
 
-/// Only serde's errors lead here, on a path that serde_json never takes. The core itself prints floats only as JSON.
-const FLOAT_PRINTING: &str = "]::fmt::float::float_to_decimal_common";
-
 fn main() -> Result<(), Box<dyn Error>> {
     let arguments: Vec<String> = env::args().skip(1).collect();
     let [input, wasm, glue] = arguments.as_slice() else {
@@ -31,8 +28,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let mut output = bindgen.input_path(input).no_modules(true)?.omit_default_module_path(true).generate_output()?;
     // Once they trap at once, wasm-opt can drop the code that prepares those messages.
     for function in output.wasm_mut().funcs.iter_mut() {
-        let name = function.name.as_deref().unwrap_or_default();
-        if PANICS.iter().chain([&FLOAT_PRINTING]).any(|unneeded| name.contains(unneeded)) {
+        if function.name.as_ref().is_some_and(|name| PANICS.iter().any(|panic| name.contains(panic))) {
             let mut body = function.kind.unwrap_local_mut().builder_mut().func_body();
             body.instrs_mut().clear();
             body.unreachable();
