@@ -3,6 +3,8 @@
 use std::error::Error;
 use std::{env, fs};
 
+use walrus::ir::Value;
+use walrus::{ConstExpr, DataKind};
 use wasm_bindgen_cli_support::Bindgen;
 
 /// Functions that only ever panic. Their messages reach nobody, since the module has no panic hook.
@@ -19,6 +21,20 @@ const PANICS: [&str; 9] = [
     "]::alloc::handle_alloc_error",
 ];
 
+/// Zeroes the places in the source that those messages would name, and with them the paths of whoever built it.
+/// A place is four words: the address and length of a file's name, a line and a column.
+fn erase_locations(data: &mut [u8], start: usize) {
+    let words: Vec<_> = data.as_chunks().0.iter().map(|word| u32::from_le_bytes(*word) as usize).collect();
+    let place = |(number, place): (usize, &[usize])| {
+        let name = place[0].checked_sub(start).map(|at| at..at + place[1])?;
+        let is_source = data.get(name.start..name.end + 1)?.ends_with(b".rs\0");
+        is_source.then_some([4 * number..4 * (number + 4), name])
+    };
+    for range in words.windows(4).enumerate().filter_map(place).flatten().collect::<Vec<_>>() {
+        data[range].fill(0);
+    }
+}
+
 fn main() -> Result<(), Box<dyn Error>> {
     let arguments: Vec<String> = env::args().skip(1).collect();
     let [input, wasm, glue] = arguments.as_slice() else {
@@ -34,6 +50,13 @@ fn main() -> Result<(), Box<dyn Error>> {
             body.unreachable();
         }
     }
+    // The constants are the first segment.
+    let constants = output.wasm_mut().data.iter().next().ok_or("the module has no data")?.id();
+    let constants = output.wasm_mut().data.get_mut(constants);
+    let DataKind::Active { offset: ConstExpr::Value(Value::I32(start)), .. } = constants.kind else {
+        return Err("the module's data has no fixed address".into());
+    };
+    erase_locations(&mut constants.value, start as usize);
     fs::write(wasm, output.wasm_mut().emit_wasm())?;
     // Inside a function the glue's state belongs to one instance, so an instance can be replaced or collected.
     let script = output.js();
