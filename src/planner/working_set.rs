@@ -4,7 +4,7 @@ use std::collections::BinaryHeap;
 
 use super::Draft;
 use super::price::{PERIOD, prices};
-use super::worth::Worth;
+use super::worth::{Candidate, Worth};
 use crate::rules::rounds;
 use crate::settings::ToolPolicy;
 
@@ -45,22 +45,24 @@ impl Surplus {
     pub(crate) fn beyond_working_set(draft: &Draft<'_>) -> Self {
         let mut surplus = Self::everything(draft);
         let mut worth = Worth::of(draft);
-        (0..draft.rounds.len()).filter(|&round| !surplus.contains(round)).for_each(|round| worth.keep(round));
+        let (mut candidates, mut held) = (Vec::with_capacity(draft.rounds.len()), draft.measure.total());
+        for round in 0..draft.rounds.len() {
+            if surplus.contains(round) { candidates.push(worth.candidate(round)) } else { worth.keep(round) }
+        }
         let (read, write) = prices(draft);
         let carrying = read * PERIOD + write;
-        let candidates: Vec<_> = surplus.rounds().map(|round| (round, worth.candidate(round))).collect();
-        let held = draft.measure.total() - candidates.iter().map(|(_, candidate)| candidate.size).sum::<u64>();
-        let mut room = ((f64::from(draft.cx.budget.with_working_set()) / draft.cx.rate()) as u64).saturating_sub(held);
-        let (mut queue, mut hopeless) = (BinaryHeap::new(), Vec::new());
-        for (at, (_, candidate)) in candidates.iter().enumerate() {
+        let (mut queue, mut hopeless) = (BinaryHeap::with_capacity(candidates.len()), Vec::new());
+        for (at, candidate) in candidates.iter().enumerate() {
             let rate = worth.per_token(candidate);
+            held -= candidate.size;
             // Floats that are not negative sort as their bits do.
             if rate > carrying { queue.push((rate.to_bits(), at)) } else { hopeless.push(at) }
         }
+        let mut room = ((f64::from(draft.cx.budget.with_working_set()) / draft.cx.rate()) as u64).saturating_sub(held);
         while let Some(at) = queue.pop().map(|(_, at)| at).or_else(|| hopeless.pop()) {
-            let &(round, ref candidate) = &candidates[at];
+            let candidate @ &Candidate { round, size, .. } = &candidates[at];
             // A round loses worth as others that show the same things are kept.
-            let (rate, size) = (worth.per_token(candidate), candidate.size);
+            let rate = worth.per_token(candidate);
             if rate <= carrying || size > room {
                 surplus.losses[round] = Some(rate.min(carrying) * size as f64 * LOSS_FROM_HASTE);
             } else if queue.peek().is_some_and(|(next, _)| *next > rate.to_bits()) {

@@ -8,6 +8,7 @@ use std::sync::{MutexGuard, PoisonError};
 
 use super::Draft;
 use super::price::{PERIOD, prices};
+use crate::rules::rounds::Round;
 use crate::settings::Preset;
 use crate::view::tallies::{ONCE, Tallies, Weights};
 
@@ -27,7 +28,9 @@ pub(super) struct Candidate {
     /// Its stretch of [`Tallies::shown`].
     terms: Range<usize>,
     in_file: bool,
-    recency: f64,
+    /// Its worth per token, at a tapered weight of one.
+    scale: f64,
+    pub round: usize,
     pub size: u64,
 }
 
@@ -35,6 +38,8 @@ pub(super) struct Worth<'a> {
     draft: &'a Draft<'a>,
     /// Those of the items in rounds.
     tallies: MutexGuard<'a, Tallies>,
+    /// The first of those items.
+    first: usize,
     /// Each term's, or none once a round that stays shows it.
     weights: Vec<Weights>,
     /// The conversation's length, in messages.
@@ -47,19 +52,20 @@ impl<'a> Worth<'a> {
     pub(super) fn of(draft: &'a Draft<'a>) -> Self {
         let (view, settings) = (&*draft.view, draft.cx.settings);
         let mut tallies = view.tallies.lock().unwrap_or_else(PoisonError::into_inner);
-        tallies.count(draft.rounds.first().map_or(&[], |first| &view.items[first.items.start..]));
+        let first = draft.rounds.first().map_or(view.items.len(), |round| round.items.start);
+        tallies.count(&view.items[first..]);
         let messages_per_round = view.items.len() as f64 / draft.rounds.len().max(1) as f64;
         let life = (view.len as f64).max(SHORTEST_LIFE_ROUNDS * messages_per_round);
         let presets = if settings.preset == Preset::Frugal { FRUGAL_PRICE } else { 1.0 };
         let room = tapered(f64::from(draft.cx.budget.limit.min(AMPLE_LIMIT)) / f64::from(AMPLE_LIMIT));
         let (read, _) = prices(draft);
         let price = settings.forgetting_price.unwrap_or(presets) * room * read * PERIOD;
-        Self { draft, weights: tallies.weights.clone(), tallies, life, price }
+        Self { draft, weights: tallies.weights.clone(), tallies, first, life, price }
     }
 
     /// Takes what a round shows off the worth of the others.
     pub(super) fn keep(&mut self, round: usize) {
-        let (terms, weights) = (self.terms_of(round), &mut self.weights[..]);
+        let (terms, weights) = (self.terms_of(&self.draft.rounds[round].items), &mut self.weights[..]);
         for &term in &self.tallies.shown[terms] {
             weights[term as usize] = [0; 2];
         }
@@ -67,14 +73,11 @@ impl<'a> Worth<'a> {
 
     /// What can be said of a round before it is known which others stay.
     pub(super) fn candidate(&self, round: usize) -> Candidate {
-        let (view, items) = (&*self.draft.view, self.draft.rounds[round].items.clone());
+        let (view, Round { items, names_file, .. }) = (&*self.draft.view, &self.draft.rounds[round]);
         let age = (view.len - view.items[items.start].index).max(1) as f64;
-        Candidate {
-            terms: self.terms_of(round),
-            in_file: self.draft.rounds[round].names_file,
-            recency: (self.life / age).sqrt(),
-            size: self.draft.round_size(round),
-        }
+        let (draws, size) = (DRAWS_PER_WEIGHT * (self.life / age).sqrt(), self.draft.measure.span(items.clone()));
+        let scale = draws * (REFETCH_TOKENS + size.min(REFETCH_TOKENS)) as f64 * self.price / size.max(1) as f64;
+        Candidate { terms: self.terms_of(items), in_file: *names_file, scale, round, size }
     }
 
     /// A round's worth for each of its tokens, in uncached input tokens, until the next edit.
@@ -84,13 +87,11 @@ impl<'a> Worth<'a> {
             weight += u64::from(weights[term as usize][kind]);
         }
         // One action draws on many terms at once, so draws grow more slowly than the weight.
-        let draws = DRAWS_PER_WEIGHT * tapered(weight as f64 / f64::from(ONCE)) * round.recency;
-        draws * (REFETCH_TOKENS + round.size.min(REFETCH_TOKENS)) as f64 * self.price / round.size.max(1) as f64
+        tapered(weight as f64 / f64::from(ONCE)) * round.scale
     }
 
-    fn terms_of(&self, round: usize) -> Range<usize> {
-        let (first, items) = (self.draft.rounds[0].items.start, &self.draft.rounds[round].items);
-        self.tallies.start_of(items.start - first)..self.tallies.start_of(items.end - first)
+    fn terms_of(&self, items: &Range<usize>) -> Range<usize> {
+        self.tallies.start_of(items.start - self.first)..self.tallies.start_of(items.end - self.first)
     }
 }
 

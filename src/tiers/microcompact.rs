@@ -25,7 +25,7 @@ pub(super) fn spent(draft: &Draft<'_>, surplus: &Surplus, keep: Option<u32>) -> 
     let pairs = &draft.pairing.pairs;
     let old = pairs[..pairs.len().saturating_sub(keep.unwrap_or_default() as usize)].iter();
     let mut spent: Vec<_> = old
-        .filter(|pair| is_clearable(draft, pair) && surplus.contains(draft.round_of(pair.result.item)))
+        .filter(|pair| surplus.contains(draft.round_of(pair.result.item)) && is_clearable(draft, pair))
         .copied()
         .collect();
     let code = if spent.is_empty() { ReasonCode::NothingToDo } else { ReasonCode::NoWayBack };
