@@ -84,7 +84,7 @@ impl<'a> Player<'a> {
             is_preset: preset.is_some(),
             settings: Settings { preset: preset.unwrap_or_default(), ..stage.settings.clone() },
             host: Abilities { complete: true, ..Abilities::default() },
-            profile: Profile::of(format, &stage.head, &stage.settings.profile),
+            profile: Profile::of(format, stage.head, &stage.settings.profile),
             edits: Vec::new(),
             plan: Plan::default(),
             stage,
