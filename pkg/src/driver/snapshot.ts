@@ -109,4 +109,3 @@ function sameBytes(actual: Uint8Array | undefined, expected: Uint8Array): boolea
   if (typeof Buffer !== "undefined") return Buffer.compare(actual, expected) === 0;
   return actual.every((byte, index) => byte === expected[index]);
 }
-
