@@ -5,7 +5,7 @@ export interface AsyncContext<T> {
   disable(): void;
 }
 
-/** What differs between runtimes. The package's `#platform` import picks one of this folder's other files. */
+/** What differs between runtimes. The package's `#platform` import picks this runtime's file in this folder. */
 export interface Platform {
   compile(): WebAssembly.Module;
   AsyncContext?: new <T>() => AsyncContext<T>;
