@@ -2,7 +2,7 @@ import { callbackFailed, EbblineError, fromCore } from "../errors.js";
 import { coreOptions, keepMistakes } from "../options.js";
 import type { Event, Plan, Reply } from "../types.js";
 import { calledFrom, within } from "./callbacks.js";
-import { failure, type Host, type Occasion, perform } from "./effects.js";
+import { failure, type Host, type Occasion, perform, performAtOnce } from "./effects.js";
 import { type Line, readFrame, writeFrame } from "./frames.js";
 import { type Engine, Instance } from "./wasm.js";
 
@@ -93,7 +93,8 @@ export class Driver {
       if (!effect) return { ...reply, payload } as Answer<Kind>;
       let outcome: Line[];
       try {
-        outcome = await perform(effect, payload, this.#host, occasion);
+        outcome =
+          performAtOnce(effect, payload, this.#host.store) ?? (await perform(effect, payload, this.#host, occasion));
       } catch (cause) {
         failed = { cause };
         outcome = [failure(cause)];

@@ -1,10 +1,10 @@
 import { describeThrown, EbblineError } from "../errors.js";
 import type { SessionOptions } from "../options.js";
 import { MemoryStore } from "../stores/memory.js";
-import { byteAppenders, byteReaders, type Store } from "../stores/store.js";
+import { byteAppenders, byteReaders, recordCounters, type Store } from "../stores/store.js";
 import type { Effect, Job } from "../types.js";
 import { limited, throughout, within } from "./callbacks.js";
-import { type Line, linesOf, textOf } from "./frames.js";
+import { encoded, type Line, linesOf, textOf } from "./frames.js";
 import { serialise } from "./json.js";
 
 /** A session's options, with the defaults that the host supplies. Its identity stands for the session. */
@@ -17,8 +17,16 @@ export interface Occasion {
   messages?: () => string[];
 }
 
-const DONE = ['{"done":{}}'];
-const LINES = ['{"lines":{}}'];
+const DONE: Line[] = [encoded('{"done":{}}')];
+const LINES: Line[] = [encoded('{"lines":{}}')];
+
+/** The outcome of the read and the write that every command has, if the store can give it without a promise. */
+export function performAtOnce(effect: Effect, payload: Uint8Array, store: Store): Line[] | undefined {
+  if (effect.kind === "read" && recordCounters.get(store.read)?.(store, effect.id) === effect.after) return LINES;
+  if (effect.kind !== "append") return undefined;
+  const { id, expected_seq: expectedSeq, count } = effect;
+  return byteAppenders.get(store.append)?.(store, id, expectedSeq, count, payload) ? DONE : undefined;
+}
 
 /** Does what the core asks, and gives the lines of the outcome's frame. */
 export async function perform(effect: Effect, payload: Uint8Array, host: Host, occasion: Occasion): Promise<Line[]> {
@@ -42,12 +50,9 @@ export async function perform(effect: Effect, payload: Uint8Array, host: Host, o
         ? [...LINES, await limited(bytes, undefined, occasion.signal)]
         : LINES.concat(texts(await stored((store) => store.read(id, after), occasion.signal)));
     }
-    case "append": {
-      const { id, expected_seq: expectedSeq, count } = effect;
-      if (byteAppenders.get(host.store.append)?.(host.store, id, expectedSeq, count, payload)) return DONE;
-      await stored((store) => store.append(id, expectedSeq, linesOf(payload)));
+    case "append":
+      await stored((store) => store.append(effect.id, effect.expected_seq, linesOf(payload)));
       return DONE;
-    }
     case "put":
       await stored((store) => store.put(effect.id, effect.key, textOf(payload)));
       return DONE;

@@ -14,6 +14,11 @@ const scratch = new Uint8Array(1 << 16);
 /** Text, or any number of lines that are UTF-8 already. */
 export type Line = string | Uint8Array;
 
+/** For a line that is sent again and again. */
+export function encoded(line: string): Line {
+  return encoder.encode(line);
+}
+
 /** The bytes are good until the next frame is written. */
 export function writeFrame(lines: readonly Line[]): Uint8Array {
   // Room for the widest text would have the collector run several times for one long history.

@@ -1,5 +1,5 @@
 import { linesOf } from "../driver/frames.js";
-import { byteAppenders, noLog, type Store, staleAppend } from "./store.js";
+import { byteAppenders, noLog, recordCounters, type Store, staleAppend } from "./store.js";
 
 interface Kept {
   count: number;
@@ -18,6 +18,9 @@ export class MemoryStore implements Store {
       if (#sessions in store) store.#extend(id, expectedSeq, count).undecoded.push(lines);
       return #sessions in store;
     });
+    recordCounters.set(MemoryStore.prototype.read, (store, id) =>
+      #sessions in store ? store.#sessions.get(id)?.count : undefined,
+    );
   }
 
   async append(id: string, expectedSeq: number, records: string[]): Promise<void> {

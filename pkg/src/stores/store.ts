@@ -36,6 +36,9 @@ export const byteAppenders = new WeakMap<
   (store: Store, id: string, expectedSeq: number, count: number, lines: Uint8Array) => boolean
 >();
 
+/** For a `read` of ours, how many records it would find in the whole log, if that is known at once. */
+export const recordCounters = new WeakMap<Store["read"], (store: Store, id: string) => number | undefined>();
+
 /** For a `read` of ours, one that gives the same lines as UTF-8. It spares a resume decoding and encoding the log. */
 export const byteReaders = new WeakMap<
   Store["read"],
