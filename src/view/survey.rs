@@ -34,7 +34,8 @@ impl Survey {
     pub(crate) fn of(view: &View, head: &Head, profile: &Profile) -> Self {
         let basis = (head.tokens, head.bytes, profile.images, profile.keeps_thinking);
         let mut last = view.last_survey.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let carried_on = last.take().filter(|(old, _)| *old == basis).and_then(|(_, old)| old.carry_on(view, profile));
+        let carried_on =
+            last.take().filter(|(old, _)| *old == basis).and_then(|(_, old)| old.carry_on(view, head, profile));
         debug_assert!(carried_on.as_ref().is_none_or(|survey| *survey == Self::afresh(view, head, profile)));
         let survey = carried_on.unwrap_or_else(|| Self::afresh(view, head, profile));
         *last = Some((basis, survey.clone()));
@@ -47,21 +48,22 @@ impl Survey {
     }
 
     /// Adds the items that are new, unless one of them may bear on what was found of the others.
-    fn carry_on(mut self, view: &View, profile: &Profile) -> Option<Self> {
+    fn carry_on(mut self, view: &View, head: &Head, profile: &Profile) -> Option<Self> {
         let first_new = self.rounds.last().filter(|_| self.pairing.is_complete())?.items.end;
+        let mut hides_thinking = false;
         for item in &view.items[first_new..] {
             let message = &item.message;
-            let hides_thinking = !profile.keeps_thinking && message.role == Role::User && !message.has(Kind::Result);
-            if hides_thinking
-                || message.role == Role::System
-                || message.has(Kind::Compaction)
-                || message.has(Kind::Other)
-            {
+            hides_thinking |= !profile.keeps_thinking && message.role == Role::User && !message.has(Kind::Result);
+            if message.role == Role::System || message.has(Kind::Compaction) || message.has(Kind::Other) {
                 return None;
             }
         }
         let old_pairs = self.pairing.pairs.len();
-        self.measure.extend(view, profile, 0, 0);
+        if hides_thinking {
+            self.measure = Measure::of(view, head, profile);
+        } else {
+            self.measure.extend(view, profile, 0, 0);
+        }
         self.pairing.extend(view, first_new);
         rounds::extend(&mut self.rounds, view, first_new, &self.pairing.pairs[old_pairs..], &self.pairing.running);
         Some(self)
