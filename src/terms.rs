@@ -34,7 +34,7 @@ impl Terms {
             let start = terms.shown.len();
             collect(&block.text, &mut terms.shown);
             // An agent with no tools acts through fenced code.
-            if block.kind == Kind::Call || message.role == Role::Assistant && block.text.contains("```") {
+            if block.kind == Kind::Call || message.role == Role::Assistant && is_fenced(&block.text) {
                 terms.used.extend_from_slice(&terms.shown[start..]);
             }
         }
@@ -45,6 +45,11 @@ impl Terms {
         }
         terms
     }
+}
+
+/// A search for one character is several times quicker, and most texts fail it.
+fn is_fenced(text: &str) -> bool {
+    text.contains('`') && text.contains("```")
 }
 
 pub(crate) fn collect(text: &str, terms: &mut Vec<Term>) {

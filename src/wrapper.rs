@@ -56,7 +56,7 @@ pub(crate) fn gist(text: &str, chars: usize) -> String {
         gist.push(letter);
         room -= 1;
     }
-    escape(&gist).into_owned()
+    if gist.contains('<') { escape(&gist).into_owned() } else { gist }
 }
 
 #[cfg(test)]

@@ -97,31 +97,46 @@ const STEPS: [[Step; 10]; 10] = {
     steps
 };
 
-/// Counts until the total would pass `most` eighths. Gives the bytes that were counted, and their eighths.
-fn scan(text: &str, most: u64) -> (usize, u64) {
-    let bytes = text.as_bytes();
-    let (mut before, mut run, mut total, mut at) = (Class::Newline as usize, 0, 0, 0);
-    // Every message passes through here, so it is a plain loop with no branch that depends on the text.
-    while at < bytes.len() {
-        let now = CLASSES[bytes[at] as usize] as usize;
-        let step = &STEPS[before][now];
-        run = (run + 1) & step.run_mask as u32;
-        let next = total + (step.adds as u32 + if run == RUN - 1 { step.run_adds as u32 } else { 0 }) as u64;
-        if next > most {
-            break;
-        }
-        (before, total, at) = (now, next, at + 1);
+/// Where a count stands between two bytes.
+struct Scanner {
+    before: Class,
+    run: u32,
+}
+
+impl Scanner {
+    const START: Self = Self { before: Class::Newline, run: 0 };
+
+    /// The eighths that the next byte adds. Every message passes through here, so no branch depends on the text.
+    #[inline(always)]
+    fn take(&mut self, byte: u8) -> u32 {
+        let now = CLASSES[byte as usize];
+        let step = &STEPS[self.before as usize][now as usize];
+        (self.before, self.run) = (now, (self.run + 1) & step.run_mask as u32);
+        step.adds as u32 + if self.run == RUN - 1 { step.run_adds as u32 } else { 0 }
     }
-    (at, total)
 }
 
 pub(crate) fn count(text: &str) -> u32 {
-    scan(text, u64::MAX).1.div_ceil(WHOLE) as u32
+    let (mut scanner, mut total, mut rest) = (Scanner::START, 0, text.as_bytes());
+    // Unrolled here, since the wasm build does not unroll.
+    while let [first, second, third, fourth, later @ ..] = rest {
+        total += u64::from(scanner.take(*first) + scanner.take(*second) + scanner.take(*third) + scanner.take(*fourth));
+        rest = later;
+    }
+    for &byte in rest {
+        total += u64::from(scanner.take(byte));
+    }
+    total.div_ceil(WHOLE) as u32
 }
 
 /// The longest start of `text` within `tokens`. It ends between characters, since only a first byte adds to the count.
 pub(crate) fn prefix(text: &str, tokens: u32) -> &str {
-    &text[..scan(text, u64::from(tokens) * WHOLE).0]
+    let (mut scanner, mut total) = (Scanner::START, 0);
+    let overflows = |byte| {
+        total += u64::from(scanner.take(byte));
+        total > u64::from(tokens) * WHOLE
+    };
+    &text[..text.bytes().position(overflows).unwrap_or(text.len())]
 }
 
 /// Cuts `text` into pages of at most `tokens` that join to it exactly. A page ends at a line's end if one is near.
