@@ -3,12 +3,18 @@ import { Agent, type Figures, type History, medians, type Pair, requestAt, timed
 import { Peer } from "./peer.ts";
 
 const FIRST_STEPS = 15;
+/** One walk is so short that a moment's load on the machine moves its medians. */
+const WALKS = 5;
 
 export async function measureSteps(history: History): Promise<Figures> {
   // The first pass is for the compilers: a process that serves agents runs optimised code.
   await walk(history);
-  const pairs = Object.entries(await walk(history)).filter(([, found]) => found.length > 0);
-  return Object.fromEntries(pairs.map(([name, found]) => [name, medians(found)]));
+  const pairs: Record<string, Pair[]> = {};
+  for (let number = 0; number < WALKS; number++) {
+    for (const [name, found] of Object.entries(await walk(history))) pairs[name] = found.concat(pairs[name] ?? []);
+  }
+  const measured = Object.entries(pairs).filter(([, found]) => found.length > 0);
+  return Object.fromEntries(measured.map(([name, found]) => [name, medians(found)]));
 }
 
 async function walk(history: History): Promise<Record<string, Pair[]>> {
