@@ -17,13 +17,12 @@ pub(crate) fn is_line(term: Term) -> bool {
     term & 1 == 1
 }
 
-/// A message's terms, sorted and without repeats.
+/// A message's terms, with their repeats.
 #[derive(Debug, Default)]
 pub(crate) struct Terms {
-    /// All that it shows.
+    /// All that it shows, those in its actions first.
     pub shown: Vec<Term>,
-    /// Those in its actions.
-    pub used: Vec<Term>,
+    in_actions: usize,
 }
 
 impl Terms {
@@ -35,15 +34,19 @@ impl Terms {
             collect(&block.text, &mut terms.shown);
             // An agent with no tools acts through fenced code.
             if block.kind == Kind::Call || message.role == Role::Assistant && is_fenced(&block.text) {
-                terms.used.extend_from_slice(&terms.shown[start..]);
+                for at in start..terms.shown.len() {
+                    terms.shown.swap(terms.in_actions, at);
+                    terms.in_actions += 1;
+                }
             }
         }
-        for list in [&mut terms.shown, &mut terms.used] {
-            list.sort_unstable();
-            list.dedup();
-            list.shrink_to_fit();
-        }
+        terms.shown.shrink_to_fit();
         terms
+    }
+
+    /// Those in its actions.
+    pub(crate) fn used(&self) -> &[Term] {
+        &self.shown[..self.in_actions]
     }
 }
 

@@ -21,14 +21,14 @@ pub(super) struct Needs<'a> {
 
 impl<'a> Needs<'a> {
     pub fn of(transcript: &'a Transcript, system_prompt: &str) -> Self {
-        let used = transcript.messages.iter().flat_map(|message| &message.terms().used);
+        let used = transcript.messages.iter().flat_map(|message| message.terms().used());
         let mut sources: FxHashMap<_, _> = used.map(|term| (*term, Vec::new())).collect();
         for term in terms_of(system_prompt) {
             sources.remove(&term);
         }
         for (index, message) in transcript.messages.iter().enumerate() {
             for term in &message.terms().shown {
-                if let Some(messages) = sources.get_mut(term) {
+                if let Some(messages) = sources.get_mut(term).filter(|messages| messages.last() != Some(&index)) {
                     messages.push(index);
                 }
             }
@@ -41,7 +41,7 @@ impl<'a> Needs<'a> {
         let later = self.transcript.messages[view.len..].iter();
         let generated: Vec<_> = view.items.iter().filter(|item| item.is_generated()).collect();
         let last_source = |term: &Term| {
-            let shows = |item: &Item| item.message.terms().shown.binary_search(term).is_ok();
+            let shows = |item: &Item| item.message.terms().shown.contains(term);
             let sources = self.sources.get(term)?;
             let earlier = &sources[..sources.partition_point(|index| *index < view.len)];
             let last = *earlier.last()?;
@@ -50,7 +50,7 @@ impl<'a> Needs<'a> {
         };
         let reply = later.take_while(|message| message.role == Role::Assistant);
         let mut missing: Vec<_> = reply
-            .flat_map(|message| spell(message, message.terms().used.iter().filter_map(last_source).collect()))
+            .flat_map(|message| spell(message, message.terms().used().iter().filter_map(last_source).collect()))
             .collect();
         // A ledger quotes a call's argument without its name, and in the middle of a line.
         missing.retain(|need| {

@@ -25,6 +25,8 @@ struct Tally {
     mentions: u8,
     /// Actions that hold it.
     uses: u8,
+    /// The latest message that shows it, counted from 1.
+    last_message: u32,
 }
 
 impl Tally {
@@ -56,24 +58,23 @@ impl Tallies {
             *self = Self::default();
         }
         let new = &items[self.counted.len()..];
-        // A message shows about as many terms that are known already as new ones.
-        self.numbers.reserve(new.iter().map(|item| item.message.terms().shown.len()).sum::<usize>() / 2);
+        // About one term in three is new.
+        self.numbers.reserve(new.iter().map(|item| item.message.terms().shown.len()).sum::<usize>() / 3);
         new.iter().for_each(|item| self.add(&item.message));
     }
 
     fn add(&mut self, message: &Arc<Message>) {
         let terms = message.terms();
-        // Both lists are sorted, and what is used is also shown.
-        let mut used = &terms.used[..];
-        for &term in &terms.shown {
+        let (used, ordinal) = (terms.used().len(), self.counted.len() as u32 + 1);
+        for (at, &term) in terms.shown.iter().enumerate() {
             let next = self.weights.len() as u32;
             let (number, tally) = self.numbers.entry(term).or_insert((next, Tally::default()));
-            tally.mentions = tally.mentions.saturating_add(1);
-            if let [first, rest @ ..] = used
-                && *first == term
-            {
-                (tally.uses, used) = (tally.uses.saturating_add(1), rest);
+            if tally.last_message == ordinal {
+                continue;
             }
+            tally.last_message = ordinal;
+            tally.mentions = tally.mentions.saturating_add(1);
+            tally.uses = tally.uses.saturating_add(u8::from(at < used));
             match self.weights.get_mut(*number as usize) {
                 Some(weights) => *weights = tally.weights(term),
                 None => self.weights.push(tally.weights(term)),
