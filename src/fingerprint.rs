@@ -97,7 +97,7 @@ impl<'a> Walk<'a> {
         let is_data = |name: &str| data || DATA_FIELDS.contains(&name) || name == "value" && wraps_json();
         for (name, value) in fields {
             self.steps.push(Step::Field(name));
-            // Most fields are strings, which hash alike in data and outside it.
+            // Strings hash alike in data and outside it, so their names need no look-up.
             if !data && value.is_object() && MARKER_FIELDS.contains(&name.as_str()) {
                 self.mark(value);
             } else if let Some(hash) = self.hash(value, !value.is_string() && is_data(name))? {
