@@ -52,7 +52,7 @@ def recorded(path: Path) -> History:
 
 
 def generated(rounds: int) -> History:
-    """A coding agent's run, with about 700 bytes a message: many small results and a few large ones."""
+    """A coding agent's run, with about 550 bytes a message: many small results and a few large ones."""
     chance = random.Random(0)
 
     def word() -> str:
