@@ -328,10 +328,23 @@ impl Settings {
         for (place, number) in numbers {
             if let Some(number) = number.filter(|number| !(0.0..=1e6).contains(number)) {
                 // `Display` for floats would add 5 kB to the wasm module.
-                let message = format!("{} is out of range", crate::json::write(&number));
-                return invalid(place, message, "Give a number from 0 to 1,000,000");
+                let shown = if number.is_finite() { crate::json::write(&number) } else { "NaN or infinity".into() };
+                return invalid(place, format!("{shown} is out of range"), "Give a number from 0 to 1,000,000");
             }
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_number_out_of_range_is_shown_even_if_json_cannot_hold_it() {
+        for (price, shown) in [(-0.5, "-0.5"), (f64::NAN, "NaN"), (f64::INFINITY, "infinity")] {
+            let error = Settings { forgetting_price: Some(price), ..Settings::default() }.validate().unwrap_err();
+            assert!(error.to_string().contains(shown), "{error}");
+        }
     }
 }

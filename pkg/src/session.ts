@@ -61,7 +61,7 @@ export class Session {
     return this.#host.id;
   }
 
-  /** The last plan. */
+  /** The last plan. One that has not been read is lost if the wasm module fails, as when it runs out of memory. */
   get plan(): Plan | undefined {
     return this.#driver.plan;
   }

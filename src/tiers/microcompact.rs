@@ -24,7 +24,8 @@ pub(crate) fn propose(draft: &mut Draft<'_>, surplus: &Surplus) -> Vec<Pair> {
 pub(super) fn spent(draft: &Draft<'_>, surplus: &Surplus, keep: Option<u32>) -> (Vec<Pair>, ReasonCode) {
     let pairs = &draft.pairing.pairs;
     let old = pairs[..pairs.len().saturating_sub(keep.unwrap_or_default() as usize)].iter();
-    // Most results are small, which their message's size tells without a look at them.
+    // Most results are small, which their message's size tells without a look at them. Those ahead of a provider's
+    // compaction block measure nothing, so they stay too.
     let mut spent: Vec<_> = old
         .filter(|pair| draft.measure.span(pair.result.item..pair.result.item + 1) > 2 * STUB_TOKENS)
         .filter(|pair| surplus.contains(draft.round_of(pair.result.item)) && is_clearable(draft, pair))
