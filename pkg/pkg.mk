@@ -9,8 +9,9 @@ WASM_BUILT := $(WASM_DIR)/ebbline_wasm.wasm $(WASM_DIR)/ebbline_wasm_replay.wasm
 # WASM_READY names the modules after wasm-bindgen and wasm-opt. Each profile has its own, so switching back is free.
 WASM_READY := $(WASM_BUILT:.wasm=.ready.wasm)
 # A panic's place in the source reaches nobody, takes 6 kB gzipped, and would show the folders of whoever built the module.
-# The option that leaves it out is not stable yet, so the build sets RUSTC_BOOTSTRAP.
-WASM_RUSTC := -Zlocation-detail=none
+# Crates that are built for speed share their generic code only when asked, and the core would link second copies of it.
+# Neither option is stable yet, so the build sets RUSTC_BOOTSTRAP.
+WASM_RUSTC := -Zlocation-detail=none -Zshare-generics=y
 # Code with large stack frames compresses badly, so such functions are not inlined. With a limit of 32, serde's float
 # printing is no longer dropped as dead code. Together the two options save about 10 kB gzipped.
 WASM_LLVM := -Cllvm-args=-inline-max-stacksize=96 -Cllvm-args=-disable-lsr

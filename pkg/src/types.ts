@@ -1001,9 +1001,9 @@ export interface TextsOutcome {
   texts: string[];
 }
 
-/** A policy for each tool; `None` leaves it to the settings. */
+/** A policy for each tool, in order; `None` leaves it to the settings. */
 export interface PoliciesOutcome {
-  policies: Record<string, ToolPolicy | null>;
+  policies: (ToolPolicy | null)[];
 }
 
 export interface FailedOutcomeFailed {

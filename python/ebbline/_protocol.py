@@ -564,8 +564,8 @@ class TextsOutcome(TypedDict):
 
 
 class PoliciesOutcome(TypedDict):
-    """A policy for each tool; `None` leaves it to the settings."""
-    policies: dict[str, types.ToolPolicy | None]
+    """A policy for each tool, in order; `None` leaves it to the settings."""
+    policies: list[types.ToolPolicy | None]
 
 
 class _FailedOutcomeFailed(TypedDict):

@@ -24,7 +24,10 @@ impl Reachable {
     fn narrowed(mut self, by_level: &[[Self; LEVELS]], levels: &[u8]) -> Self {
         for (by_level, level) in by_level.iter().zip(levels) {
             let other = &by_level[usize::from(*level)];
-            self.0.iter_mut().zip(other.0).for_each(|(own, other)| *own &= other);
+            // In the WebAssembly module, `zip` would be the copy that another crate has built for size.
+            for at in 0..self.0.len() {
+                self.0[at] &= other.0[at];
+            }
         }
         self
     }

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
+pub(crate) use ebbline_text::json::quoted;
 use serde::Serialize;
 use serde_json::Value;
 

@@ -1,8 +1,9 @@
 //! Everything that the planner is told, apart from the view.
 
-use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::LazyLock;
+
+use rustc_hash::FxHashMap;
 
 use super::budget::Budget;
 use crate::base::error::Result;
@@ -87,7 +88,7 @@ pub(crate) struct Context<'a> {
     pub first_uncounted: usize,
     pub pins: &'a [String],
     /// What the host's callback said of each tool.
-    pub policies: Option<&'a BTreeMap<String, Option<ToolPolicy>>>,
+    pub policies: Option<&'a FxHashMap<String, Option<ToolPolicy>>>,
     pub results: &'a [JobResult],
     /// Jobs that some worker holds a lease on.
     pub running: Vec<JobKind>,
@@ -107,7 +108,7 @@ pub(crate) struct Context<'a> {
     pub stability: Stability<'a>,
     pub manual: Option<Manual<'a>>,
     /// Files that the host read afresh; `None` for one that is gone.
-    pub restored: Option<&'a BTreeMap<String, Option<String>>>,
+    pub restored: Option<&'a FxHashMap<String, Option<String>>>,
 }
 
 impl<'a> Context<'a> {

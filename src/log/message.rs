@@ -70,7 +70,7 @@ impl<'a> StoredMessage<'a> {
     pub(crate) fn restore(&mut self, key: &str, text: Option<String>) -> Result<()> {
         let cause = match text.map(Page::new) {
             Some(page) if page.key == key => {
-                self.json = self.json.replace(&stand_in(key), &json::write(&page.text)).into();
+                self.json = self.json.replace(&stand_in(key), &json::quoted(&page.text)).into();
                 return Ok(());
             }
             Some(_) => "it has been changed",

@@ -5,10 +5,8 @@
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use ebbline_scorer::Effect;
-
 use super::TOOL;
-use super::action::Action;
+use super::action::{Action, Effect};
 use crate::base::lines;
 use crate::base::passages::{self, Passage};
 use crate::base::terms::{self, Term};

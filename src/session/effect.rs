@@ -2,8 +2,6 @@
 //!
 //! Fields marked *payload* are left out of the JSON form, because [`crate::wire`] carries them as plain lines.
 
-use std::collections::BTreeMap;
-
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -127,8 +125,8 @@ pub enum Outcome {
     Response(Value),
     /// The cleaned texts, or the ids in a store.
     Texts(Vec<String>),
-    /// A policy for each tool; `None` leaves it to the settings.
-    Policies(BTreeMap<String, Option<ToolPolicy>>),
+    /// A policy for each tool, in order; `None` leaves it to the settings.
+    Policies(Vec<Option<ToolPolicy>>),
     /// It raised an error, or timed out.
     Failed {
         /// The error's code, if it was one of Ebbline's own.

@@ -3,8 +3,6 @@
 //! Other workers may be making more of those meanwhile. Each checks, once it has made a log, that the log it came from
 //! still exists. So whatever outlives that check is in the store by the time that log is gone, and a later pass finds it.
 
-use std::collections::BTreeSet;
-
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Host;
@@ -15,10 +13,9 @@ const MOST_PASSES: usize = 16;
 
 pub(super) async fn erase(host: &Host) -> Result<()> {
     let mut family = vec![host.log.clone()];
-    let mut listed_before: Option<BTreeSet<String>> = None;
+    let mut listed_before: Option<FxHashSet<String>> = None;
     for _ in 0..MOST_PASSES {
-        let mut listed = BTreeSet::new();
-        listed.extend(host.list().await?);
+        let listed: FxHashSet<_> = host.list().await?.into_iter().collect();
         let is_new = |id: &&String| listed_before.as_ref().is_some_and(|before| !before.contains(*id));
         let new = listed.iter().filter(is_new).cloned().collect();
         gather(host, &mut family, &listed, new).await?;
@@ -37,9 +34,15 @@ pub(super) async fn erase(host: &Host) -> Result<()> {
 }
 
 /// Adds to `family` the logs that descend from its members. `suspects` may do so although no member names them.
-async fn gather(host: &Host, family: &mut Vec<String>, listed: &BTreeSet<String>, suspects: Vec<String>) -> Result<()> {
+async fn gather(
+    host: &Host,
+    family: &mut Vec<String>,
+    listed: &FxHashSet<String>,
+    suspects: Vec<String>,
+) -> Result<()> {
     let mut known: FxHashSet<_> = family.iter().cloned().collect();
     let mut offspring = by_origin(host, suspects).await?;
+    let mut sides = by_session(listed);
     let (mut next, mut has_read_all) = (0, false);
     while let Some(member) = family.get(next).cloned() {
         next += 1;
@@ -48,10 +51,7 @@ async fn gather(host: &Host, family: &mut Vec<String>, listed: &BTreeSet<String>
         if ties.is_damaged && !std::mem::replace(&mut has_read_all, true) {
             offspring = by_origin(host, listed.iter().cloned().collect()).await?;
         }
-        let prefix = format!("{member}~");
-        let sides = listed.range(prefix.clone()..).take_while(|id| id.starts_with(&prefix));
-        let mut found: Vec<_> =
-            sides.filter(|id| split_log_id(id).is_some_and(|(own, _)| own == member)).cloned().collect();
+        let mut found = sides.remove(&member).unwrap_or_default();
         found.extend(offspring.remove(&member).unwrap_or_default());
         for id in ties.offspring {
             // The id may have been taken by an unrelated session since.
@@ -61,6 +61,17 @@ async fn gather(host: &Host, family: &mut Vec<String>, listed: &BTreeSet<String>
         family.extend(found.into_iter().filter(|id| known.insert(id.clone())));
     }
     Ok(())
+}
+
+/// Groups the logs of side conversations by their session.
+fn by_session(ids: &FxHashSet<String>) -> FxHashMap<String, Vec<String>> {
+    let mut groups: FxHashMap<_, Vec<_>> = FxHashMap::default();
+    for id in ids {
+        if let Some((session, _)) = split_log_id(id) {
+            groups.entry(session.to_owned()).or_default().push(id.clone());
+        }
+    }
+    groups
 }
 
 /// Groups logs by the log that each came from.

@@ -1,6 +1,5 @@
 //! The mailbox between a running command and its host, and the effects that pass through it.
 
-use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::task::Poll;
 
@@ -26,7 +25,7 @@ struct Mailbox {
     notes_changed: bool,
     plan: Option<Arc<Plan>>,
     /// The totals of each log that the session has read.
-    totals: BTreeMap<String, Totals>,
+    totals: Vec<(String, Totals)>,
 }
 
 /// A handle on a session's mailbox, for one of the session's logs.
@@ -122,14 +121,14 @@ impl Host {
 
     pub(super) fn show_totals(&self, totals: Totals) {
         let mut mailbox = self.mailbox();
-        match mailbox.totals.get_mut(&self.log) {
-            Some(known) => *known = totals,
-            None => drop(mailbox.totals.insert(self.log.clone(), totals)),
+        match mailbox.totals.iter_mut().find(|(log, _)| *log == self.log) {
+            Some((_, known)) => *known = totals,
+            None => mailbox.totals.push((self.log.clone(), totals)),
         }
     }
 
     pub(crate) fn totals(&self) -> Totals {
-        self.mailbox().totals.values().fold(Totals::default(), Totals::plus)
+        self.mailbox().totals.iter().map(|(_, totals)| totals).fold(Totals::default(), Totals::plus)
     }
 
     pub(super) fn show_plan(&self, plan: Option<Arc<Plan>>) {

@@ -3,8 +3,9 @@
 //! A record is applied at once and queued; a flush writes the queue, pages first. If the store fails, the state is
 //! either forgotten and read again by the next command, or, under `passthrough`, carried on with its queue.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
 
 use super::{Host, Mode, OnError, SessionOptions};
 use crate::base::error::{Error, ErrorCode, Result};
@@ -28,7 +29,7 @@ pub(super) struct Recovery {
     /// It starts again with the texts of the caller's request, if a page is lost.
     pub seeks_pages: bool,
     /// Those texts, by the keys that they would have as pages.
-    pub spare_pages: Arc<BTreeMap<String, String>>,
+    pub spare_pages: Arc<FxHashMap<String, String>>,
 }
 
 impl Recovery {

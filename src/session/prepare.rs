@@ -7,7 +7,6 @@ use super::cursor::Cursor;
 use super::ticket::Ticket;
 use super::{Incoming, Mode, Prepared, Untouched};
 use crate::base::error::Result;
-use crate::base::maps::map_of;
 use crate::log::{is_lost_page, pages_in};
 use crate::model::plan::Page;
 
@@ -130,7 +129,7 @@ impl Conversations {
             let cleaned = self.intake.redactor.texts(pages.iter().map(|page| page.text.clone()).collect()).await?;
             pages.extend(cleaned.into_iter().map(Page::new));
         }
-        self.recovery.spare_pages = Arc::new(map_of(pages.into_iter().map(|page| (page.key, page.text))));
+        self.recovery.spare_pages = Arc::new(pages.into_iter().map(|page| (page.key, page.text)).collect());
         self.recovery.seeks_pages = false;
         self.forget_unsaved();
         Ok(())

@@ -214,7 +214,7 @@ impl Topic {
             Self::Plan => ("plan", String::new()),
             Self::File { path, current } => {
                 let state = if *current { "current" } else { "as last seen" };
-                ("file", format!(" path={} state=\"{state}\"", json::write(path)))
+                ("file", format!(" path={} state=\"{state}\"", json::quoted(path)))
             }
             Self::Unknown { tag, attributes } => (tag, attributes.clone()),
         }
@@ -254,7 +254,7 @@ impl Topic {
 
 /// An attribute with a space ahead of it, or nothing if it has no value.
 fn attribute(name: &str, value: &str) -> String {
-    if value.is_empty() { String::new() } else { format!(" {name}={}", json::write(&value)) }
+    if value.is_empty() { String::new() } else { format!(" {name}={}", json::quoted(value)) }
 }
 
 /// Writes the whole text of a fold. `heading` is one line.

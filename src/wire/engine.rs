@@ -34,11 +34,11 @@ impl Engine {
     }
 
     /// Starts a command. One that is still under way is abandoned, which loses nothing that was stored.
-    pub fn start(&mut self, frame: impl Into<String>) -> String {
+    pub fn start(&mut self, frame: String) -> String {
         if let Some(Ok((session, _))) = self.running.take().and_then(|mut call| call.abandon()) {
             self.idle = Some(session);
         }
-        let (command, payload) = open::<Command>(frame.into(), ErrorCode::InvalidOption);
+        let (command, payload) = open::<Command>(frame, ErrorCode::InvalidOption);
         let Some(mut session) = self.idle.take() else { return self.answer(None) };
         let work = async move {
             let reply = async { command?.run(&mut session, payload).await }.await;
@@ -49,8 +49,8 @@ impl Engine {
     }
 
     /// Goes on with the outcome of an effect.
-    pub fn resume(&mut self, frame: impl Into<String>) -> String {
-        let outcome = match open(frame.into(), ErrorCode::CallbackFailed) {
+    pub fn resume(&mut self, frame: String) -> String {
+        let outcome = match open(frame, ErrorCode::CallbackFailed) {
             (Ok(Outcome::Lines { .. }), lines) => Outcome::Lines { lines },
             (Ok(Outcome::Text { .. }), text) => Outcome::Text { text },
             (Ok(outcome), _) => outcome,

@@ -76,10 +76,8 @@ export class Effects {
       }
       case "tool_policy": {
         const policyOf = host.tools as (tool: string) => Promise<ToolPolicy | null | undefined>;
-        const policies = await ask(() =>
-          Promise.all(effect.tools.map(async (tool) => [tool, (await policyOf(tool)) ?? null])),
-        );
-        return outcomeFrame({ policies: Object.fromEntries(policies) });
+        const policies = await ask(() => Promise.all(effect.tools.map(async (tool) => (await policyOf(tool)) ?? null)));
+        return outcomeFrame({ policies });
       }
     }
   }

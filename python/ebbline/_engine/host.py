@@ -134,7 +134,7 @@ class Host:
             case "redact":
                 return [dumps({"texts": [await self._ask(self.callbacks.redact, text) for text in effect["texts"]]})]
             case "tool_policy":
-                policies = {tool: await self._ask(self.callbacks.tools, tool) for tool in effect["tools"]}
+                policies = [await self._ask(self.callbacks.tools, tool) for tool in effect["tools"]]
                 return [dumps({"policies": policies})]
         return [_DONE]
 

@@ -1,9 +1,10 @@
 //! What a conversation holds, and what it tells the planner.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde_json::Value;
+
+use rustc_hash::FxHashMap;
 
 use crate::base::error::{Error, ErrorCode, Result};
 use crate::base::time::Millis;
@@ -66,7 +67,7 @@ pub(in crate::session) struct Conversation {
     pub(super) archive: Archive,
     pub(super) index: Index,
     /// What the host's callback said of each tool.
-    pub(super) policies: BTreeMap<String, Option<ToolPolicy>>,
+    pub(super) policies: FxHashMap<String, Option<ToolPolicy>>,
     pub(super) expected: Option<Expected>,
     /// All that the conversation may send has passed this session's redactor.
     pub(super) is_clean: bool,
@@ -87,7 +88,7 @@ impl Conversation {
             carried: Carried::default(),
             archive: Archive::default(),
             index: Index::default(),
-            policies: BTreeMap::new(),
+            policies: FxHashMap::default(),
             expected: None,
             is_clean: false,
         }

@@ -1,6 +1,6 @@
 //! Running the planner, and doing for it what it cannot: calling a model, reading a file, storing a page.
 
-use std::collections::BTreeMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Conversation;
 use super::archive::Listing;
@@ -33,11 +33,12 @@ impl Conversation {
             return Ok(());
         }
         let calls = self.view()?.all_blocks().filter(|(_, block)| block.kind == Kind::Call);
-        let unknown = calls.filter(|(_, call)| !self.policies.contains_key(&call.name));
-        let unknown = map_of(unknown.map(|(_, call)| (call.name.clone(), None)));
-        if !unknown.is_empty() {
-            match self.host.perform(Effect::ToolPolicy { tools: unknown.keys().cloned().collect() }).await? {
-                Outcome::Policies(policies) => self.policies.extend(unknown.into_iter().chain(policies)),
+        let mut listed = FxHashSet::default();
+        let unknown = calls.map(|(_, call)| &call.name).filter(|tool| !self.policies.contains_key(*tool));
+        let tools: Vec<_> = unknown.filter(|tool| listed.insert(tool.as_str())).cloned().collect();
+        if !tools.is_empty() {
+            match self.host.perform(Effect::ToolPolicy { tools: tools.clone() }).await? {
+                Outcome::Policies(policies) => self.policies.extend(tools.into_iter().zip(policies)),
                 outcome => return Err(failure(ErrorCode::CallbackFailed, "tools", outcome)),
             }
         }
@@ -52,7 +53,7 @@ impl Conversation {
         mut listing: Option<Listing<'_>>,
     ) -> Result<Decision> {
         self.update_archive();
-        let mut restored = BTreeMap::new();
+        let mut restored = FxHashMap::default();
         // Once this differs from the state's results, it stands in for them. The state keeps only the latest, and
         // the caller who asks by hand gets a new attempt, whatever has failed before.
         let successes =

@@ -109,7 +109,7 @@ impl Host {
 
     /// Runs a command to its end. `messages` is the whole history, should the session ask for it.
     pub fn drive(&mut self, frame: &str, messages: &[Value]) -> Answer {
-        let mut answer = self.engine.start(frame);
+        let mut answer = self.engine.start(frame.into());
         loop {
             let (line, payload) = answer.split_once('\n').unwrap_or((&answer, ""));
             let mut step: Value = serde_json::from_str(line).unwrap();
@@ -124,7 +124,7 @@ impl Host {
                 return Ok((step["reply"].take(), payload.into()));
             }
             let outcome = self.perform(&step["effect"], payload, messages);
-            answer = self.engine.resume(&outcome);
+            answer = self.engine.resume(outcome);
         }
     }
 
