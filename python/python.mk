@@ -48,7 +48,7 @@ dist-wheel: $(VENV)/has-build-group rust
 
 # Maturin stages both builds of the module in one place, so under `make test` one waits for the other. The wheel goes
 # first, since it need not wait for pip.
-python-package: $(if $(filter test,$(or $(MAKECMDGOALS),test)),dist-wheel)
+python-package: $(AFTER_THE_WHEEL)
 
 dist-sdist: $(VENV)/has-build-group rust
 	$(MATURIN) sdist --out dist

@@ -29,5 +29,4 @@ mod special_tools;
 mod summaries;
 mod support;
 mod tiers;
-mod training;
 mod valid_requests;
