@@ -27,7 +27,7 @@ pub use base::error::{Error, ErrorCode, ErrorFields, Result};
 pub use base::patch::{Key, Op, Patch};
 pub use base::time::Millis;
 pub use cache::{CacheEntry, CacheState};
-pub use formats::refusal::may_be_unsupported;
+pub use formats::additions::Addition;
 pub use formats::splicer::Splicer;
 pub use model::calibration::Calibration;
 pub use model::edit::{Change, Edit, Tier};

@@ -5,6 +5,7 @@ It needs `pip install 'ebbline[postgres]'`.
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Sequence
 from typing import Any
 
@@ -57,6 +58,9 @@ class PostgresStore:
     def __init__(self, database: str | Pool) -> None:
         if not (isinstance(database, str) or hasattr(database, "getconn")):
             raise EbblineError("invalid_option", "database", "it is neither a URL nor a pool", "Give one of them")
+        if inspect.iscoroutinefunction(getattr(database, "getconn", None)):
+            remedy = "Give a URL or a ConnectionPool. An AsyncSession calls the store on a thread"
+            raise EbblineError("invalid_option", "database", "the pool is asynchronous", remedy)
         self._connections = Connections(database)
         self._has_tables = False
 

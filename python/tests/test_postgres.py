@@ -7,8 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import psycopg
 import pytest
-from psycopg_pool import ConnectionPool
+from psycopg_pool import AsyncConnectionPool, ConnectionPool
 
+from ebbline import EbblineError
 from ebbline.postgres import PostgresStore
 from ebbline.testing import check_store
 
@@ -75,3 +76,8 @@ def test_every_connection_of_a_pool_may_have_died_while_idle(postgres, postgres_
         postgres.start()
         PostgresStore(pool).append("run", 0, ["[]"])
     assert postgres_store.read("run", 0) == ["[]"]
+
+
+def test_an_asynchronous_pool_is_refused_at_once(postgres):
+    with pytest.raises(EbblineError, match="the pool is asynchronous"):
+        PostgresStore(AsyncConnectionPool(postgres.url, open=False))

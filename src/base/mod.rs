@@ -4,11 +4,10 @@ pub(crate) mod error;
 pub(crate) mod json;
 pub(crate) mod limits;
 pub(crate) mod logarithm;
-pub(crate) mod maps;
 pub(crate) mod patch;
 pub(crate) mod substring;
 pub(crate) mod time;
 pub(crate) mod typed;
 pub(crate) mod wrapper;
 
-pub(crate) use ebbline_text::{lines, passages, terms, tokens, words};
+pub(crate) use ebbline_text::{ids, lines, passages, terms, tokens, words};

@@ -197,9 +197,11 @@ impl Head {
             return Err(invalid("tools", "a list"));
         }
         let output_limit = shape.output_limit.iter().find_map(|pointer| Some((pointer, first(&value, &[pointer])?)));
+        // Local servers take a negative limit for none.
+        let output_limit = output_limit.filter(|(_, limit)| limit.as_f64().is_none_or(|tokens| tokens >= 0.0));
         let output_limit = output_limit.map(|(pointer, limit)| {
-            let tokens = limit.as_f64().filter(|tokens| *tokens >= 0.0).map(|tokens| tokens as u32);
-            tokens.ok_or_else(|| invalid(&pointer[1..].replace('/', "."), "a count of 0 or more"))
+            let tokens = limit.as_f64().map(|tokens| tokens as u32);
+            tokens.ok_or_else(|| invalid(&pointer[1..].replace('/', "."), "a number"))
         });
         let mut texts: Vec<_> = loaded(tools).map(definition).collect();
         let declares_recall = texts.iter().any(|tool| tool.contains(&format!(":\"{}\"", RECALL_TOOL)));

@@ -1,5 +1,6 @@
 //! The wire formats. Each is one [`Dialect`]; nothing outside this module knows a field's name.
 
+pub(crate) mod additions;
 mod ai_sdk;
 mod anthropic;
 pub(crate) mod attachment;

@@ -4,26 +4,6 @@ use super::refusal_wordings::{BYTE_FIGURES, FIGURES, MARKERS, OVERFLOW, QUOTA, S
 
 /// A smaller number where a size should stand is something else, such as an index.
 const LEAST_TOKENS: u32 = 100;
-/// Servers refuse what they do not support with one of these statuses. OpenRouter answers 404.
-const UNSUPPORTED_STATUSES: [u16; 4] = [400, 404, 422, 501];
-/// Status 500 mostly tells of a passing failure, but llama.cpp answers so when tools need its `--jinja` flag.
-const LASTING_FAILURES: [&str; 5] = ["jinja", "not support", "n't support", "unsupported", "not enabled"];
-/// A model that takes tools may still write a call that its server cannot read.
-const BAD_REPLIES: [&str; 3] = ["tool_use_failed", "failed to call", "parsing"];
-
-/// Whether a refusal may mean that the server does not support something, which it calls by one of these `names` in
-/// lower case. Only a request that is then accepted without it shows that this was the cause.
-pub fn may_be_unsupported(status: Option<u16>, message: &str, names: &[&str]) -> bool {
-    let message = message.to_ascii_lowercase();
-    let says = |words: &[&str]| words.iter().any(|word| message.contains(word));
-    says(names)
-        && !says(&BAD_REPLIES)
-        && !Refusal::read(status, &message).overflow
-        && match status {
-            None | Some(500) => says(&LASTING_FAILURES),
-            Some(status) => UNSUPPORTED_STATUSES.contains(&status),
-        }
-}
 
 /// What a refusal says is wrong with a request, as far as a different request could cure it.
 #[derive(Debug, Default, PartialEq)]
@@ -124,25 +104,6 @@ fn words(text: &str) -> Vec<String> {
 mod tests {
     use super::*;
 
-    #[test]
-    fn only_a_lasting_refusal_of_tools_is_taken_for_one() {
-        for (status, message, is_lasting) in [
-            (Some(400), "\"auto\" tool choice requires --enable-auto-tool-choice", true),
-            (Some(500), "tools param requires --jinja flag", true),
-            (None, "Tools are not supported by this model.", true),
-            (Some(400), "Failed to call a function. Code: tool_use_failed", false),
-            (
-                Some(400),
-                "The maximum context length is 8192 tokens (9000 in the messages, 300 in the functions)",
-                false,
-            ),
-            (Some(500), "The tool server is down; contact support", false),
-            (None, "Invalid output for tool 'SupportTicket'", false),
-        ] {
-            assert_eq!(may_be_unsupported(status, message, &["tool", "function"]), is_lasting, "{message}");
-        }
-    }
-
     /// Each line has the window and the input size (0 if not named), and then the message.
     const OVERFLOWS: &str = r#"
 200000 213462 prompt is too long: 213462 tokens > 200000 maximum
@@ -181,6 +142,8 @@ mod tests {
 0 0 invalid params, context window exceeds limit (2013)
 128000 0 too many tokens: total number of tokens in the prompt cannot exceed 128000
 128000 130000 prompt token count of 130000 exceeds the limit of 128000
+4096 25938 The prompt (total length 25938) is too long to fit into the model (context length 4096).
+200000 0 {"message":"max tokens of 200000 exceeded"}
 0 0 litellm.ContextWindowExceededError: Context Window exceeded for given call."#;
 
     #[test]

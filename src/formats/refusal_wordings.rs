@@ -23,6 +23,9 @@ pub(super) const OVERFLOW: &[&str] = &[
     // vLLM (quoted).
     "context length is only $window tokens",
     "(length $input) is longer than the maximum model length of $window",
+    "(total length $input) is too long to fit into the model (context length $window",
+    // Snowflake Cortex (quoted).
+    "max tokens of $window exceeded",
     // Gemini (pi, LiteLLM).
     "exceeds the maximum number of tokens allowed",
     // Vertex AI (quoted).

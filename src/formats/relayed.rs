@@ -17,6 +17,29 @@ const CHOICES: [&str; 3] = ["/n", "/generationConfig/candidateCount", "/generati
 /// The models that answer with sound or pictures often take no tools.
 const MODALITIES: [&str; 3] =
     ["/modalities", "/generationConfig/responseModalities", "/generation_config/response_modalities"];
+/// With these, vLLM, SGLang and llama.cpp hold a reply to a schema or a grammar.
+const CONSTRAINTS: [&str; 8] = [
+    "/structured_outputs",
+    "/guided_json",
+    "/guided_choice",
+    "/guided_regex",
+    "/guided_grammar",
+    "/json_schema",
+    "/grammar",
+    "/regex",
+];
+
+/// How the recall tool is added to a request.
+pub(crate) struct Declaration {
+    pub patch: Patch,
+    /// The request has no tools of its own, or only those that the provider runs.
+    pub is_only_function: bool,
+}
+
+/// Whether a request asks for something other than free text.
+pub(crate) fn has_set_form(format: Format, head: &Value) -> bool {
+    !format.dialect().allows_text(head) || first(head, &CONSTRAINTS).is_some()
+}
 
 /// Adds the tool's `definition` to a request whose history opens with the message `opening`, if the request can take
 /// it. One with no tools gets it only if `may_be_first`.
@@ -26,7 +49,7 @@ pub(crate) fn declaration(
     opening: &str,
     definition: Value,
     may_be_first: bool,
-) -> Option<Patch> {
+) -> Option<Declaration> {
     let has_choices = first(head, &CHOICES).is_some_and(|count| *count != 1);
     let is_barred = has_choices || head["background"] == true || first(head, &BARS_TOOLS).is_some();
     if is_barred || is_server_held(format, head) || bare_input(format, head).is_some() {
@@ -40,22 +63,27 @@ pub(crate) fn declaration(
         }
         _ => (path!["tools"], &head["tools"]),
     };
-    if elements(tools).len() == MOST_TOOLS || json::write(tools).contains(&json::write(&RECALL_TOOL)) {
+    let is_list = tools.is_array() || tools.is_null();
+    if !is_list || elements(tools).len() == MOST_TOOLS || json::write(tools).contains(&json::write(&RECALL_TOOL)) {
         return None;
     }
     if elements(tools).is_empty() {
-        let takes_tools = format.dialect().allows_text(head) && first(head, &MODALITIES).is_none();
-        return (may_be_first && takes_tools).then(|| Patch::set(place, json!([definition])));
+        let takes_tools = !has_set_form(format, head) && first(head, &MODALITIES).is_none();
+        let patch = Patch::set(place, json!([definition]));
+        return (may_be_first && takes_tools).then_some(Declaration { patch, is_only_function: true });
     }
     if format != Format::Gemini {
-        return Some(Patch::insert(child(&place, elements(tools).len()), definition));
+        let is_function = |tool: &Value| matches!(json::string(&tool["type"]), "" | "function" | "custom");
+        let patch = Patch::insert(child(&place, elements(tools).len()), definition);
+        return Some(Declaration { patch, is_only_function: !elements(tools).iter().any(is_function) });
     }
     // Not every Gemini model takes functions beside its built-in tools, so this one only joins other functions.
     elements(tools).iter().enumerate().find_map(|(at, tool)| {
         let field =
             ["functionDeclarations", "function_declarations"].into_iter().find(|field| tool[field].is_array())?;
         let function = definition["functionDeclarations"][0].clone();
-        Some(Patch::insert(path!["tools", at, field, elements(&tool[field]).len()], function))
+        let patch = Patch::insert(path!["tools", at, field, elements(&tool[field]).len()], function);
+        Some(Declaration { patch, is_only_function: false })
     })
 }
 

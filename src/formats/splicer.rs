@@ -79,6 +79,10 @@ impl Splicer {
         self.format.replies().expect("a relay begins only in a format that has replies")
     }
 
+    pub(crate) fn has_written(&self) -> bool {
+        self.has_written
+    }
+
     /// Whether the client has seen any content of the response that is being read.
     pub(crate) fn has_shown_content(&self) -> bool {
         self.screen.shown > self.screen.shown_earlier || self.screen.has_text && !self.screen.owes_break

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::fmt::Write;
 
 use serde::Deserialize;
+use serde_json::Value;
 use serde_json::value::RawValue;
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -43,11 +44,6 @@ struct Envelope<'a> {
     message: Option<&'a RawValue>,
 }
 
-#[derive(Deserialize)]
-struct Version {
-    v: u64,
-}
-
 impl<'a> Stored<'a> {
     /// Reads the line that must be record `seq`.
     pub(crate) fn read(line: &'a str, seq: u64) -> Result<Self> {
@@ -55,7 +51,9 @@ impl<'a> Stored<'a> {
             Ok(envelope) if envelope.v > VERSION => Err(too_new(seq)),
             Ok(envelope) if envelope.seq != seq => Err(damaged(seq, &format!("it is numbered {}", envelope.seq))),
             Ok(envelope) => envelope.open(line).map_err(|cause| damaged(seq, &cause)),
-            Err(_) if serde_json::from_str(line).is_ok_and(|Version { v }| v > VERSION) => Err(too_new(seq)),
+            Err(_) if line.parse::<Value>().is_ok_and(|fields| fields["v"].as_u64() > Some(VERSION)) => {
+                Err(too_new(seq))
+            }
             Err(error) => Err(damaged(seq, &error.to_string())),
         }
     }

@@ -1,7 +1,5 @@
 //! The records of a log, other than its messages.
 
-use std::collections::BTreeMap;
-
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -9,10 +7,9 @@ use super::{Asked, ConversationKey, Digest, Hidden, Revision, Side, Vacancy};
 use crate::base::time::Millis;
 use crate::base::{json, typed};
 use crate::cache::Marks;
-use crate::model::edit::{Change, Edit, Tier};
+use crate::model::edit::{Change, Edit};
 use crate::model::format::Format;
 use crate::model::job::JobResult;
-use crate::model::reason::ReasonCode;
 use crate::model::totals::Charge;
 use crate::model::usage::Usage;
 
@@ -74,7 +71,8 @@ pub(crate) enum Record {
     /// The edits of one plan, which stand or fall together, and why each tier acted. `freed` is in raw tokens.
     Edits {
         edits: Vec<Edit>,
-        reasons: BTreeMap<Tier, ReasonCode>,
+        /// A reason's code by the name of its tier. Only a person who inspects the log reads these.
+        reasons: Map<String, Value>,
         freed: u64,
         /// If a fold holds a model's text, how many messages of the history that model was shown.
         #[serde(skip_serializing_if = "Option::is_none")]

@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::edit::Tier;
-use crate::base::maps::map_of;
 
 /// Why a tier acted or did not.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -78,8 +77,10 @@ pub enum ReasonCode {
 
 impl Reason {
     pub(crate) fn new(tier: Tier, acted: bool, code: ReasonCode, figures: &[(&str, u64)]) -> Self {
-        let figures = map_of(figures.iter().map(|(name, figure)| ((*name).to_owned(), *figure as i64)));
-        Self { tier, acted, code, figures, explanation: code.explanation().to_owned() }
+        // `collect` would sort the entries first, which adds a sort to the wasm module.
+        let mut by_name = BTreeMap::new();
+        by_name.extend(figures.iter().map(|(name, figure)| ((*name).to_owned(), *figure as i64)));
+        Self { tier, acted, code, figures: by_name, explanation: code.explanation().to_owned() }
     }
 }
 

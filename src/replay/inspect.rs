@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use crate::base::error::{Error, ErrorCode, Result};
 use crate::base::patch::{Patch, patched, path};
+use crate::base::{json, typed};
 use crate::formats::head::PARTIAL;
 use crate::log::{Reading, Record, State, Stored, damaged};
 use crate::model::edit::{Edit, Tier};
@@ -72,7 +73,7 @@ fn outline(lines: &[&str]) -> Result<Value> {
                     let own = |edit: &&Edit| edit.tier == tier;
                     let stands = matches!(standing, Stored::Record(Record::Edits { edits, .. }) if edits.iter().any(|edit| own(&edit)));
                     let refs: Value = edits.iter().filter(own).filter_map(|edit| edit.change.reference()).collect();
-                    let reason = reasons.get(&tier).copied();
+                    let reason = reasons.get(json::string(&json!(tier))).and_then(|code| typed::read(code).ok());
                     let why = reason.map(ReasonCode::explanation);
                     batches.push(json!({"step": steps + 1, "tier": tier, "reason": reason, "explanation": why, "refs": refs, "stands": stands}));
                 }

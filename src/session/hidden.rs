@@ -14,15 +14,15 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::conversations::Conversations;
 use super::hidden_cache::{Exchange, LateResult};
 use super::likeness::ONE_OFF;
-use super::recall::SHORTEST_UNIQUE_ID;
 use crate::base::error::Result;
-use crate::base::patch::{Patch, path};
-use crate::base::{json, typed};
+use crate::base::patch::{Patch, lookup, patched, path};
+use crate::base::{ids, json, typed};
 use crate::formats::fingerprint::chain;
 use crate::log::{Digest, Hidden, Record};
 use crate::model::format::Format;
-use crate::model::message::{Kind, Message, Role};
+use crate::model::message::{Block, Kind, Message, Role};
 use crate::model::plan::Page;
+use crate::model::reference::RECALL_TOOL;
 
 /// The caches are emptied once they hold this many entries beyond what the present request needs.
 const MOST_REMEMBERED_MESSAGES: usize = 1 << 16;
@@ -103,9 +103,8 @@ impl Conversations {
             let (reply, _) = identify(format, &own);
             let Some(found) = candidates.into_iter().rfind(|hidden| hidden.reply == reply) else { continue };
             let Some(exchange) = self.exchange(&found.page).await? else { continue };
-            let has_thinking = own.iter().any(|message| message.has(Kind::Thinking));
             restoration.patches.extend(place_results(format, &exchange, turn.end, lines.get(turn.end).copied())?);
-            restoration.patches.extend(replace_turn(format, &exchange, turn, has_thinking)?);
+            restoration.patches.extend(replace_turn(format, &exchange, turn, &own)?);
             restoration.tokens = restoration.tokens.saturating_add(exchange.tokens);
         }
         Ok(restoration)
@@ -157,17 +156,18 @@ impl Conversations {
 }
 
 /// A hash of what a turn says and calls, and whether it has a random call id. Clients join, split and trim the texts of a
-/// reply, drop its thinking and fill in its arguments, so none of that counts.
+/// reply and drop its thinking, so none of that counts. They change arguments too, which count only where no id tells.
 fn identify(format: Format, turn: &[Message]) -> (Digest, bool) {
     let blocks = || turn.iter().flat_map(|message| &message.blocks);
     let texts = blocks().filter(|block| block.kind == Kind::Text);
     let mut said: String = texts.flat_map(|block| block.text.split_whitespace()).collect();
     let mut is_unique = false;
     for call in blocks().filter(|block| block.kind == Kind::Call) {
-        // Gemini's calls often have no id, and its clients then make one up.
-        let has_own_id = format != Format::Gemini;
-        said.extend(["\0", &call.name, "\0", if has_own_id { &call.id } else { &call.text }]);
-        is_unique |= has_own_id && call.id.len() >= SHORTEST_UNIQUE_ID;
+        // Gemini's calls often have no id, and its clients then make one up. Some servers put the tool's name in the id.
+        let is_random = format != Format::Gemini && ids::looks_random(&call.id.replace(&call.name, ""));
+        let id = if format == Format::Gemini { "" } else { &call.id };
+        said.extend(["\0", &call.name, "\0", id, if is_random { "" } else { &call.text }]);
+        is_unique |= is_random;
     }
     (Digest(xxh3_64(said.as_bytes())), is_unique)
 }
@@ -188,17 +188,32 @@ fn place_results(format: Format, exchange: &Exchange, at: usize, next: Option<&s
     Ok((at..).zip(messages).map(|(at, message)| Patch::insert(path![history, at], message)).collect())
 }
 
-fn replace_turn(format: Format, exchange: &Exchange, turn: Range<usize>, has_thinking: bool) -> Result<Vec<Patch>> {
+/// Puts the exchange in the place of the client's `own` messages of that turn.
+fn replace_turn(format: Format, exchange: &Exchange, turn: Range<usize>, own: &[Message]) -> Result<Vec<Patch>> {
     let history = format.shape().history;
+    let has_thinking = own.iter().any(|message| message.has(Kind::Thinking));
+    let mut own_calls = own.iter().flat_map(|message| shown_calls(message).map(move |call| (message, call)));
     let mut messages = Vec::new();
-    for message in &exchange.messages {
+    for stored in &exchange.messages {
+        let (read, mut value) = (Message::from_value(format, stored)?, stored.clone());
+        // The client may have changed a call before it ran it, as an approval step does, and its result answers that.
+        for (call, (message, own)) in
+            shown_calls(&read).zip(&mut own_calls).filter(|(call, (_, own))| call.text != own.text)
+        {
+            let own = lookup(&message.value(), &own.path).clone();
+            value = if call.path.is_empty() { own } else { patched(value, [Patch::set(call.path.clone(), own)]) };
+        }
         match has_thinking {
-            true => messages.push(message.clone()),
-            false => messages.extend(format.without_signed_thinking(&Message::from_value(format, message)?)),
+            true => messages.push(value),
+            false => messages.extend(format.without_signed_thinking(&Message::from_value(format, &value)?)),
         }
     }
     let removals = turn.clone().map(|_| Patch::remove(path![history, turn.start]));
     Ok(removals
         .chain((turn.start..).zip(messages).map(|(at, message)| Patch::insert(path![history, at], message)))
         .collect())
+}
+
+fn shown_calls(message: &Message) -> impl Iterator<Item = &Block> {
+    message.blocks.iter().filter(|block| block.kind == Kind::Call && block.name != RECALL_TOOL)
 }

@@ -9,6 +9,7 @@ use super::conversations::Conversations;
 use super::ticket::Ticket;
 use super::{CallOrigin, Recalled};
 use crate::base::error::{Error, ErrorCode, Result};
+use crate::base::ids;
 use crate::formats::fingerprint::chain;
 use crate::formats::recall_calls::RecallCall;
 use crate::log::{Asked, ConversationKey, Digest, Record, is_lost_page};
@@ -18,9 +19,6 @@ use crate::recall::archive::Archive;
 use crate::recall::index::Index;
 use crate::recall::search::{self, Scope};
 use crate::recall::{self, RecallQuery};
-
-/// Providers that make random ids make longer ones. Others number their calls, or give no id.
-pub(super) const SHORTEST_UNIQUE_ID: usize = 12;
 
 const UNTIED: &str = "This call cannot be tied to one conversation, so it is not answered. Call the tool again.";
 const SERVER_HELD: &str = "The server holds this conversation, so nothing of it has been put away.";
@@ -170,8 +168,7 @@ impl Conversations {
             noted.extend(noted.is_empty().then_some(Tie::Refused(UNTIED)));
         }
         // A call may be run before its response is observed, so one with a common id may be an unanswered request's.
-        let unanswered =
-            self.latest.request.filter(|_| self.latest.unanswered > 0 && call.id.len() < SHORTEST_UNIQUE_ID);
+        let unanswered = self.latest.request.filter(|_| self.latest.unanswered > 0 && !ids::looks_random(&call.id));
         if let Some(request) = unanswered.filter(|_| !noted.is_empty()) {
             noted.push(Tie::to(request.conversation, request.history));
             noted.dedup();

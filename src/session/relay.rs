@@ -63,6 +63,9 @@ impl Relay {
     /// Reads the body of a response that has ended, however much of it has come.
     pub fn question(&mut self, body: &str) -> Questions {
         self.received = self.splicer.read(body);
+        if self.opening.hides_calls {
+            self.splicer.replies().mend_recall_calls(&mut self.received.response);
+        }
         // On its own, the caller would have paid for one input and for one output.
         let share = CallersShare {
             lacks_input: self.responses > 0,
@@ -121,6 +124,10 @@ impl Relay {
         if !self.opening.hides_calls {
             self.shown = response.clone();
             return Vec::new();
+        }
+        // Two texts of a set form do not join to one, so the earlier is left out if the client has not seen it.
+        if self.opening.has_set_form && !self.splicer.has_written() {
+            self.shown = Value::Null;
         }
         self.shown = replies.join(&self.shown, response);
         let calls = replies.recall_calls(response);

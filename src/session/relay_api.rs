@@ -11,7 +11,7 @@ use crate::base::error::{Error, ErrorCode, Result};
 use crate::base::patch::Patch;
 use crate::base::time::Millis;
 use crate::base::{json, tokens};
-use crate::formats::relayed::{declaration, usage_request};
+use crate::formats::relayed::{declaration, has_set_form, usage_request};
 use crate::model::event::EventDetail;
 use crate::model::format::Format;
 use crate::recall;
@@ -23,7 +23,7 @@ const SHORTEST_CONVERSATION_BYTES: usize = 4096;
 impl Session {
     /// Begins a reply whose recall calls the session answers itself, unseen by the caller. `head` is the request without
     /// its history, and `messages` is that history as JSON, one message a line. If the model `refuses_tools`, a request
-    /// that has none is given none.
+    /// that has no function is given none.
     ///
     /// The patches declare the tool, and put back what was hidden in earlier replies. Apply them, and make a
     /// [`Relay`](crate::Relay) of the opening. Then, for as long as the reply goes on:
@@ -105,8 +105,11 @@ impl Conversations {
         let definition_tokens = tokens::count(&json::write(&definition));
         let is_long =
             lines.len() >= SHORTEST_CONVERSATION_BYTES && lines.lines().nth(SHORTEST_CONVERSATION - 1).is_some();
+        let first = lines.lines().next().unwrap_or_default();
+        let declaration = declaration(format, head, first, definition, is_long);
+        let has_only_function = declaration.as_ref().is_some_and(|declaration| declaration.is_only_function);
         let declaration =
-            declaration(format, head, lines.lines().next().unwrap_or_default(), definition, is_long && !refuses_tools);
+            declaration.filter(|_| !(has_only_function && refuses_tools)).map(|declaration| declaration.patch);
         let usage_request = usage_request(format, head).filter(|_| is_on);
         let (hides_calls, hides_usage) = (is_on && declaration.is_some(), usage_request.is_some());
         // A request that takes no tools may take no calls either, so it gets nothing back.
@@ -114,9 +117,15 @@ impl Conversations {
         restoration.patches.extend(declaration);
         restoration.patches.extend(usage_request);
         let added_tokens = if hides_calls { restoration.tokens.saturating_add(definition_tokens) } else { 0 };
-        Ok((
-            Opening { format, hides_calls, hides_usage, added_tokens, grounds: restoration.grounds },
-            restoration.patches,
-        ))
+        let opening = Opening {
+            format,
+            hides_calls,
+            hides_usage,
+            has_only_function: has_only_function && hides_calls,
+            has_set_form: has_set_form(format, head),
+            added_tokens,
+            grounds: restoration.grounds,
+        };
+        Ok((opening, restoration.patches))
     }
 }

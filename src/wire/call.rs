@@ -8,9 +8,7 @@ use super::relay::RelayCall;
 use crate::base::error::{ErrorCode, Result};
 use crate::base::json;
 use crate::formats::stream::{Stream, StreamFinding};
-use crate::{
-    CacheState, Format, History, Millis, Plan, ReplayOptions, apply_plan, may_be_unsupported, plan_compaction,
-};
+use crate::{Addition, CacheState, Format, History, Millis, Plan, ReplayOptions, apply_plan, plan_compaction};
 
 /// What a driver needs to know of a format.
 #[derive(Debug, Serialize)]
@@ -49,10 +47,10 @@ enum Call {
         state: Option<Stream>,
         event: Value,
     },
-    MayBeUnsupported {
+    MayBeRefused {
+        addition: Addition,
         status: Option<u16>,
         message: String,
-        names: Vec<String>,
     },
     // In JavaScript, a second wasm module answers the next four through `call_without_session`.
     #[cfg(not(target_family = "wasm"))]
@@ -110,9 +108,7 @@ pub fn call(frame: &str) -> String {
             let StreamFinding { response, failure, usage_only } = state.take(&event);
             Ok(json::write(&StreamStep { state, response: response.unwrap_or_default(), failure, usage_only }))
         }
-        Call::MayBeUnsupported { status, message, names } => {
-            Ok(json::write(&names.iter().any(|name| may_be_unsupported(status, &message, &[name]))))
-        }
+        Call::MayBeRefused { addition, status, message } => Ok(json::write(&addition.may_be_refused(status, &message))),
         #[cfg(not(target_family = "wasm"))]
         Call::Relay(call) => call.answer(payload),
         #[cfg(not(target_family = "wasm"))]

@@ -87,7 +87,7 @@ fn a_log_in_another_format_is_refused() {
 
 #[test]
 fn a_bad_field_of_the_request_is_named() {
-    for (field, value) in [("max_tokens", json!(-1)), ("model", json!(5)), ("tools", json!("Read"))] {
+    for (field, value) in [("max_tokens", json!("many")), ("model", json!(5)), ("tools", json!("Read"))] {
         let mut agent = Setup::new("anthropic", 8_000).start();
         agent.head[field] = value;
         assert_error(agent.prepare(), "invalid_request", field);

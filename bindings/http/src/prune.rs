@@ -8,7 +8,7 @@ use ebbline_tokio::{Store, StoreError};
 use serde::Deserialize;
 
 use crate::options::{Retention, StoreOptions};
-use crate::proxy::SESSION_PREFIX;
+use crate::proxy::{SESSION_PREFIX, belongs_to};
 use crate::spending::{self, day_of, session_of};
 
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
@@ -29,7 +29,8 @@ pub(crate) async fn prune(arguments: Arguments) -> Result<String> {
     let Some(id) = arguments.conversation else {
         return Ok(format!("Conversations erased: {}", erase_old(&*store, arguments.retention.keep_days).await?));
     };
-    let logs = sessions(&*store).await?.remove(&id).unwrap_or_default();
+    let own = sessions(&*store).await?.into_iter().filter(|(session, _)| belongs_to(session, &id));
+    let logs: Vec<_> = own.flat_map(|(_, logs)| logs).collect();
     ensure!(!logs.is_empty(), "the store has no gateway conversation {id:?}");
     erase(&*store, &logs).await.map(|()| "Conversations erased: 1".into())
 }

@@ -45,7 +45,7 @@ impl Provider {
         match uri.path() {
             path if path.starts_with("/v1/messages") => Self::Anthropic,
             path if path.starts_with("/v1beta/") || path.ends_with("enerateContent") => Self::Gemini,
-            "/v1/chat/completions" | "/v1/responses" => Self::Openai,
+            path if path.ends_with("/chat/completions") || path.ends_with("/responses") => Self::Openai,
             _ if has_any(&["anthropic-version", "anthropic-beta", "x-api-key"]) || bearer.contains(" sk-ant-") => {
                 Self::Anthropic
             }
@@ -95,14 +95,20 @@ impl Upstreams {
             }
             None => Provider::ALL.into_iter().find(|provider| provider.name() == name)?.default_url().parse().ok()?,
         };
-        join(&base, path, uri.query())
+        // Azure's own paths begin with `/openai`, so there that is more than the upstream's name.
+        let is_azures =
+            named == Some(Provider::Openai) && uri.query().is_some_and(|query| query.contains("api-version="));
+        let lacks_prefix = !path.starts_with("/openai/") && !base.path().contains("/openai");
+        join(&base, if is_azures && lacks_prefix { uri.path() } else { path }, uri.query())
     }
 }
 
 /// Some SDKs take a base URL with the API's version at its end and some without, so either will do.
 fn join(base: &Url, path: &str, query: Option<&str>) -> Option<Url> {
     let base_path = base.path().trim_end_matches('/');
-    let has_version = base_path.rsplit('/').next().is_some_and(is_version) || base.as_str().starts_with(CHATGPT);
+    // Gemini and DeepInfra have the version ahead of a last `/openai`.
+    let has_version = base_path.trim_end_matches("/openai").rsplit('/').next().is_some_and(is_version)
+        || base.as_str().starts_with(CHATGPT);
     let version = path.split('/').nth(1).filter(|first| has_version && is_version(first));
     let mut url = base.clone();
     url.set_path(&[base_path, &path[version.map_or(0, |version| 1 + version.len())..]].concat());
@@ -145,6 +151,18 @@ mod tests {
         for base in ["http://h/api", "http://h/api/", "http://h/api/v1", "http://h/api/v1/"] {
             let url = url_for(&[("openai", base)], "/v1/responses?a=1", &[("chatgpt-account-id", "a")]);
             assert_eq!(url.unwrap(), "http://h/api/v1/responses?a=1");
+        }
+    }
+
+    #[test]
+    fn the_paths_of_compatible_servers_stay_whole() {
+        let azure = "/openai/deployments/d/chat/completions?api-version=1";
+        for base in ["http://h", "http://h/openai"] {
+            assert_eq!(url_for(&[("openai", base)], azure, &[]).unwrap(), format!("http://h{azure}"));
+        }
+        for (target, headers) in [("/v1/chat/completions", &[][..]), ("/chat/completions", &[("x-api-key", "k")])] {
+            let url = url_for(&[("openai", "http://h/v1beta/openai/")], target, headers);
+            assert_eq!(url.unwrap(), "http://h/v1beta/openai/chat/completions");
         }
     }
 

@@ -14,6 +14,7 @@ pub struct Reply {
     session: Session,
     route: Route,
     relay: Relay,
+    has_only_function: bool,
     /// The caller's request with the tool, and with all that the caller has not seen.
     body: Body,
     received: String,
@@ -41,9 +42,17 @@ impl Session {
         let begun = self.effects().run(core.begin_relay(body.format(), &head, &lines, route.refuses_tools), None).await;
         self.report(&mut core);
         let (opening, patches) = begun?;
-        let relay = Relay::new(opening)?;
+        let (has_only_function, relay) = (opening.has_only_function, Relay::new(opening)?);
         body.apply(&patches);
-        Ok(Reply { session: self.clone(), route, relay, body, received: String::new(), unfinished: Vec::new() })
+        Ok(Reply {
+            session: self.clone(),
+            route,
+            relay,
+            has_only_function,
+            body,
+            received: String::new(),
+            unfinished: Vec::new(),
+        })
     }
 }
 
@@ -51,6 +60,11 @@ impl Reply {
     /// The next request to send. After a refusal that [`Session::rejected`] says is worth it, ask for it again.
     pub async fn prepare(&self) -> Result<Request> {
         self.session.prepare_body(&self.body, Some(&self.route)).await
+    }
+
+    /// Whether the recall tool is the request's only function. If a model refuses that, see [`Route::refuses_tools`].
+    pub fn has_only_function(&self) -> bool {
+        self.has_only_function
     }
 
     /// Takes the next bytes of a response's body, and returns what the caller can be given now.

@@ -96,7 +96,7 @@ struct Shared {
 pub struct Route {
     /// The model that runs this request's jobs, in the place of the session's own. With none, it starts no job.
     pub model: Option<Arc<dyn Model>>,
-    /// The model refuses tools, so a [`Reply`](crate::Reply) adds none to a request that has none.
+    /// The model refuses tools, so a [`Reply`](crate::Reply) adds none to a request that has no function.
     pub refuses_tools: bool,
 }
 

@@ -73,7 +73,7 @@ export function ebblineMiddleware(
       // A plain object stands for a tool that the provider runs, which some models take only without functions beside it.
       const [response, exchange] = others.some((each) => "invoke" in each)
         ? await send(true)
-        : await channel.additions.offer("recallTool", model.model, send);
+        : await channel.additions.offer("recall_tool", model.model, send);
       // With structured output, the reply comes in a list beside the parsed value.
       const reply = [(response as Native).messages ?? response].flat().find(AIMessage.isInstance);
       if (!reply) return response;

@@ -23,30 +23,27 @@ function isHttpStatus(value: unknown): value is number {
   return typeof value === "number" && Number.isInteger(value) && value >= 100 && value < 600;
 }
 
-/** A refusal calls one of our own additions to a request by these names. */
-const NAMES = { recallTool: ["tool", "function"], streamUsage: ["stream_options", "include_usage"] };
+type Addition = "recall_tool" | "stream_usage";
 
-/** Knows which of those additions each model has refused. */
+/** Knows which of our own additions to a request each model has refused. */
 export class Additions {
   readonly #refused = new Set<string>();
 
+  isRefused(addition: Addition, model: unknown): boolean {
+    return this.#refused.has(`${addition} ${model}`);
+  }
+
   /** Sends a request, and again without the addition if that is refused. `send` is told whether it may add it. */
-  async offer<Result>(
-    addition: keyof typeof NAMES,
-    model: unknown,
-    send: (mayAdd: boolean) => Promise<Result>,
-  ): Promise<Result> {
-    const key = `${addition} ${model}`;
-    if (!this.#refused.has(key)) {
+  async offer<Result>(addition: Addition, model: unknown, send: (mayAdd: boolean) => Promise<Result>): Promise<Result> {
+    if (!this.isRefused(addition, model)) {
       try {
         return await send(true);
       } catch (error) {
-        if (!callCore<boolean>("may_be_unsupported", { ...describeRefusal(error), names: NAMES[addition] }))
-          throw error;
+        if (!callCore<boolean>("may_be_refused", { addition, ...describeRefusal(error) })) throw error;
       }
     }
     const accepted = await send(false);
-    this.#refused.add(key);
+    this.#refused.add(`${addition} ${model}`);
     return accepted;
   }
 }

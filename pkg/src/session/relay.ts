@@ -38,15 +38,15 @@ async function beginRelay<Result>(
   const open = async (refuses_tools: boolean) => {
     const command = commandFrame({ begin_relay: { format, head, refuses_tools } }, "request", "invalid_request");
     const { opening, patches } = await runner.runInTurn<"opened">("send", command.concat(lines));
-    return { relay: askRelay({ new: opening }).relay, body: patched(own, patches) };
+    return { relay: askRelay({ new: opening }).relay, body: patched(own, patches), opening: opening as Native };
   };
-  let { relay, body } = await open(false);
+  let { relay, body, opening } = await open(additions.isRefused("recall_tool", own.model));
   const send = async (mayAddTool: boolean) => {
     if (!mayAddTool) ({ relay, body } = await open(true));
     return deliver(body);
   };
-  const isOnlyTool = !(own.tools as Native)?.length && (body.tools as Native)?.length;
-  let [result, { ticket }] = await (isOnlyTool ? additions.offer("recallTool", own.model, send) : send(true));
+  const isOnlyFunction = opening.has_only_function;
+  let [result, { ticket }] = await (isOnlyFunction ? additions.offer("recall_tool", own.model, send) : send(true));
 
   async function* texts(): AsyncGenerator<string, void> {
     for (;;) {

@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Mapping
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 from .. import _wire
 
 T = TypeVar("T")
-
-# A refusal calls an addition by one of these names.
-RECALL_TOOL = ("tool", "function")
-STREAM_USAGE = ("stream_options", "include_usage")
+Addition = Literal["recall_tool", "stream_usage"]
 
 
 def describe(error: BaseException | str) -> dict[str, Any]:
@@ -25,16 +22,19 @@ def describe(error: BaseException | str) -> dict[str, Any]:
 
 class Additions:
     def __init__(self) -> None:
-        self._refused: set[tuple[tuple[str, ...], str]] = set()
+        self._refused: set[tuple[Addition, str]] = set()
 
-    async def offer(self, addition: tuple[str, ...], model: object, send: Callable[[bool], Awaitable[T]]) -> T:
+    def is_refused(self, addition: Addition, model: object) -> bool:
+        return (addition, str(model)) in self._refused
+
+    async def offer(self, addition: Addition, model: object, send: Callable[[bool], Awaitable[T]]) -> T:
         """Sends a request, and again without the addition if that is refused. `send` is told whether it may add it."""
-        if (key := (addition, str(model))) not in self._refused:
+        if not self.is_refused(addition, model):
             try:
                 return await send(True)
             except Exception as error:
-                if not _wire.call("may_be_unsupported", {**describe(error), "names": addition}):
+                if not _wire.call("may_be_refused", {"addition": addition, **describe(error)}):
                     raise
         accepted = await send(False)
-        self._refused.add(key)
+        self._refused.add((addition, str(model)))
         return accepted

@@ -12,7 +12,6 @@ from .._errors import EbblineError
 from .driver import Driver, Route
 from .host import Request
 from .mirror import message_lines, split
-from .refusals import RECALL_TOOL
 from .runtime import settled
 from .view import patched
 
@@ -47,13 +46,13 @@ class Relay:
 
     async def begin(self, body: Request) -> None:
         """Returns once the provider has accepted the first request."""
-        opened = await self._open(body, refuses_tools=False)
+        model = body.get("model")
+        opened = await self._open(body, refuses_tools=self._additions.is_refused("recall_tool", model))
 
         async def send(may_add_tool: bool) -> None:
             await self._send(opened if may_add_tool else await self._open(body, refuses_tools=True))
 
-        is_only_tool = opened.get("tools") and not body.get("tools")
-        await (self._additions.offer(RECALL_TOOL, body.get("model"), send) if is_only_tool else send(True))
+        await (self._additions.offer("recall_tool", model, send) if self._has_only_function else send(True))
 
     async def _open(self, body: Request, *, refuses_tools: bool) -> Request:
         parts = split(body, self._layout)
@@ -62,6 +61,7 @@ class Relay:
         messages = message_lines(parts.history or [], parts.field)
         reply, _ = await self._channel.turn(lambda: self._channel.run(line, messages))
         self._state: dict[str, Any] = _wire.call("relay", {"new": reply["opening"]})["relay"]
+        self._has_only_function: bool = reply["opening"]["has_only_function"]
         opened: Request = patched(body, reply["patches"])
         return opened
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from .._engine.driver import Recalled, Route
 from .._engine.host import Complete, Request
-from .._engine.refusals import RECALL_TOOL, STREAM_USAGE, Additions
+from .._engine.refusals import Additions
 from .._engine.relay import Relay, Source
 from .._engine.runtime import Tasks, run_now, settled
 from .._engine.tickets import UNKNOWN_REQUEST, CallTickets, recall_calls
@@ -17,8 +17,6 @@ from ..types import Format, Mode
 from .base import BaseSession
 
 __all__ = [
-    "RECALL_TOOL",
-    "STREAM_USAGE",
     "UNKNOWN_REQUEST",
     "CallTickets",
     "Complete",

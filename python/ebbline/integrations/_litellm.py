@@ -48,7 +48,9 @@ class _Wrapped:
         return await self._send(self._original.acompletion, positional, named)
 
     async def _send(self, completion: Callable[..., Any], positional: Sequence[Any], named: Request) -> Any:
-        names = ["model", "messages", *list(inspect.signature(completion).parameters)[2:]]
+        names = ["model", "messages"]
+        if len(positional) > len(names):
+            names += list(inspect.signature(completion).parameters)[len(names) :]
         if len(positional) > len(names):
             raise TypeError("Give the arguments after the messages by name")
         arguments = {**dict(zip(names, positional, strict=False)), **named}

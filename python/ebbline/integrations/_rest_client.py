@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from .._session.port import STREAM_USAGE, Request, Source, run_now, settled
+from .._session.port import Request, Source, run_now, settled
 from ..types import Format, Job
 from ._exchange import Exchange, Link, pieces, pieces_async
 
@@ -142,7 +142,7 @@ class _ModelCall:
 
         # Some compatible servers refuse every field that they do not know.
         if request.get("stream_options") and not self._body().get("stream_options"):
-            return await link.port.additions.offer(STREAM_USAGE, request.get("model"), send)
+            return await link.port.additions.offer("stream_usage", request.get("model"), send)
         return await send(True)
 
     def _complete(self, request: Request, job: Job) -> Any:

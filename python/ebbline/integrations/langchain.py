@@ -13,7 +13,7 @@ from langchain_core.tools import StructuredTool
 from langchain_core.utils.function_calling import convert_to_openai_tool
 from langgraph.constants import TAG_NOSTREAM
 
-from .._session.port import RECALL_TOOL, Port, Request, run_now
+from .._session.port import Port, Request, run_now
 from ..types import Job
 from ._exchange import Link
 from ._pool import Sessions, check_sessions, port_for_run
@@ -91,7 +91,7 @@ class EbblineMiddleware(AgentMiddleware[Any, Any]):
             )
             return self._send(port, request if takes_tools else request.override(tools=others), handler)
 
-        return await port.additions.offer(RECALL_TOOL, request.model._get_ls_params().get("ls_model_name"), send)
+        return await port.additions.offer("recall_tool", request.model._get_ls_params().get("ls_model_name"), send)
 
     async def _send(self, port: Port, request: ModelRequest[Any], handler: Callable[[Any], Any]) -> Any:
         # The session keeps `complete`, so that function must not keep the session.

@@ -21,7 +21,7 @@ from pydantic_ai.models.fallback import FallbackModel
 from pydantic_ai.models.wrapper import WrapperModel
 
 from .._errors import EbblineError
-from .._session.port import RECALL_TOOL, Port
+from .._session.port import Port
 from ._clients import wrap_any
 from ._exchange import Link
 from ._pool import Sessions, check_sessions, port_for_run
@@ -115,7 +115,7 @@ class _Compacted(WrapperModel):
             return await send(without)
         additions = self._link.port.additions
         return await additions.offer(
-            RECALL_TOOL, self.model_name, lambda may_add: send(parameters if may_add else without)
+            "recall_tool", self.model_name, lambda may_add: send(parameters if may_add else without)
         )
 
 

@@ -3,6 +3,7 @@
 import gzip
 import json
 import threading
+import time
 
 import pytest
 from scripted import MESSAGE, WITH_TOOLS, streams
@@ -75,3 +76,46 @@ def test_a_recall_with_no_finish_reason_is_answered_and_a_sequel_with_usage_in_e
     assert any(b"It was hello." in line for line in response)
     may_end.set()
     assert response.read().endswith(DONE)
+
+
+def test_white_space_that_keeps_a_connection_open_is_passed_on_at_once(gateway, upstream):
+    may_end, reply = threading.Event(), {"choices": [{"message": {"content": "Hi"}, "finish_reason": "stop"}]}
+
+    def stall(call):
+        call.begin(content_type="application/json", transfer_encoding="chunked")
+        call.write(b"\n")
+        may_end.wait()
+        call.write(json.dumps(reply).encode(), b"")
+
+    upstream.script = [stall]
+    response = gateway.open("POST", PATH, {**CHAT, "stream": False}).getresponse()
+    assert response.read(1) == b"\n"
+    may_end.set()
+    assert json.loads(response.read()) == reply
+
+
+def test_an_empty_finish_reason_ends_nothing(gateway, upstream):
+    sequel = [chunk({"content": "It was"}, ""), chunk({"content": " hello."}, ""), chunk({}, "stop"), DONE]
+    upstream.script = [streams([chunk({"tool_calls": [RECALL]}, ""), chunk({}, "tool_calls"), DONE]), streams(sequel)]
+    assert gateway.post(CHAT, PATH).body.count(b'"stop"') == 1
+
+
+def test_a_gemini_stream_with_a_reason_in_every_element_arrives_whole(gateway, upstream):
+    candidates = [{"content": {"parts": [{"text": text}]}, "finishReason": "STOP"} for text in ("one", "two")]
+    elements = [{"candidates": [candidate], "usageMetadata": {"promptTokenCount": 5}} for candidate in candidates]
+
+    def trickle(call):
+        call.begin()
+        call.write(b"[" + json.dumps(elements[0]).encode())
+        time.sleep(0.1)
+        call.write(b"," + json.dumps(elements[1]).encode() + b"]", b"")
+
+    upstream.script = [trickle]
+    body = {"contents": [{"role": "user", "parts": [{"text": "Hi"}]}]}
+    assert json.loads(gateway.post(body, "/v1beta/models/gemini-3-pro:streamGenerateContent").body) == elements
+
+
+def test_a_negative_output_limit_is_none(gateway, upstream):
+    upstream.script = [streams([chunk({"content": "Hi"}, "stop"), DONE])]
+    gateway.post({**CHAT, "max_tokens": -1}, PATH)
+    assert (upstream.calls[0].json["max_tokens"], gateway.metric('requests_total{outcome="compacted"}')) == (-1, 1)

@@ -86,6 +86,14 @@ def test_old_conversations_are_erased_and_other_programs_sessions_are_not(start_
     assert store.list() == ["mine"]
 
 
+def test_a_conversation_is_erased_with_those_of_its_subagents(gateway, tmp_path):
+    id = gateway.post(HELLO, x_session_id="chat").headers["x-ebbline-conversation"]
+    gateway.post(HELLO, x_session_id="chat", x_claude_code_agent_id="helper")
+    gateway.stop()
+    assert ebbline(tmp_path, "prune", "--store", "store", "--conversation", id).returncode == 0
+    assert not [log for log in FileStore(tmp_path / "store").list() if log.startswith("gateway-")]
+
+
 def test_a_conversation_that_is_erased_while_in_use_begins_anew(gateway, upstream, tmp_path):
     gateway.post(WITH_TOOLS)
     assert ebbline(tmp_path, "prune", "--store", "store", "--keep-days", 0).stdout == "Conversations erased: 1\n"

@@ -27,7 +27,13 @@ def recalls(call):
 
 
 @pytest.mark.parametrize(
-    "id", [{}, {"x_ebbline_session": UUID}, {"x_session_id": "default"}, {"thread_id": "chat-2026-12-29-0001"}]
+    "id",
+    [
+        {},
+        {"x_ebbline_session": UUID},
+        {"x_session_id": "supportchat20260101prod"},
+        {"thread_id": "chat-2026-12-29-0001"},
+    ],
 )
 def test_two_credentials_with_identical_histories_share_nothing(gateway, upstream, id):
     upstream.script = [recalls, says("Found.")]
@@ -48,6 +54,11 @@ def test_a_refreshed_login_keeps_its_conversation_only_with_the_same_history(gat
     assert not any(b"plum" in call.body for call in upstream.calls[2:])
     gateway.post(chat("My word is plum", "Found.", "Go on"), x_api_key=None, authorization="Bearer new", **id)
     assert upstream.calls[-1].body.count(b"plum") == 2
+
+
+def test_a_key_in_any_header_is_a_credential_and_one_for_a_single_request_is_not(gateway):
+    for header, sessions in [("ocp_apim_subscription_key", 2), ("helicone_auth", 2), ("idempotency_key", 1)]:
+        assert len({conversation_of(gateway, **{header: value}) for value in ("one", "two")}) == sessions
 
 
 def test_a_hidden_exchange_leaves_with_the_history_that_it_quotes(gateway, upstream):
@@ -87,6 +98,7 @@ def test_a_clients_own_rewind_and_compaction_break_nothing(provider, start_gatew
     ("credential", "runs_jobs"),
     [
         ({"api_key": "sk-ant-api03-hush"}, True),
+        ({"auth_token": "3f9a.hush"}, True),
         ({"auth_token": "sk-ant-oat01-hush"}, False),
         ({"auth_token": "eyJhush.eyJhush.hush"}, False),
         ({"auth_token": "hush", "default_headers": {"anthropic-beta": "oauth-2025-04-20"}}, False),

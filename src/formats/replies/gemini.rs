@@ -30,8 +30,8 @@ impl Replies for Gemini {
         match at(event, self.stop_reason()).is_null() {
             true if is_emptied => Verdict::Hide,
             true => Verdict::Pass,
-            false if event["usageMetadata"]["promptTokenCount"].is_null() => Verdict::Hold,
-            false => Verdict::Last,
+            // The usage may follow, and some servers give a reason with every event. Only the body's end is certain.
+            false => Verdict::Hold,
         }
     }
 

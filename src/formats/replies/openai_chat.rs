@@ -27,8 +27,9 @@ impl Replies for OpenaiChat {
         }
         screen.keep_id(event.get_mut("id"));
         let has_usage = event["usage"].is_object();
-        // Some servers put the usage so far into every chunk.
-        let ends = has_usage && elements(&event["choices"]).is_empty() || !at(event, self.stop_reason()).is_null();
+        // Some servers put the usage so far into every chunk, or an empty reason for stopping.
+        let ends =
+            has_usage && elements(&event["choices"]).is_empty() || !string(at(event, self.stop_reason())).is_empty();
         let is_emptied = match event.pointer_mut("/choices/0/delta") {
             Some(delta) => screen_delta(screen, delta),
             None if has_usage && screen.hides_usage => return Verdict::Hide,
@@ -45,7 +46,8 @@ impl Replies for OpenaiChat {
         let (mut message, mut finish_reason, mut usage) = (json!({"role": "assistant", "content": null}), None, None);
         for event in &events {
             add_delta(&mut message, at(event, "/choices/0/delta"));
-            finish_reason = at(event, self.stop_reason()).as_str().or(finish_reason);
+            finish_reason =
+                at(event, self.stop_reason()).as_str().filter(|reason| !reason.is_empty()).or(finish_reason);
             usage = event["usage"].as_object().or(usage);
         }
         for call in message.get_mut("tool_calls").and_then(Value::as_array_mut).into_iter().flatten() {
@@ -80,7 +82,7 @@ impl Replies for OpenaiChat {
     }
 
     fn close(&self, _screen: &mut Screen, event: &mut Value, joined: &Value) {
-        if let Some(reason) = event.pointer_mut(self.stop_reason()).filter(|reason| !reason.is_null()) {
+        if let Some(reason) = event.pointer_mut(self.stop_reason()).filter(|reason| !string(reason).is_empty()) {
             *reason = at(joined, self.stop_reason()).clone();
         }
     }

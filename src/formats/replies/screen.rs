@@ -163,6 +163,20 @@ impl dyn Replies {
         elements(at(response, self.pieces())).iter().filter(|piece| is_recall(piece)).collect()
     }
 
+    /// Empties the arguments of a recall call if they are not JSON. Some servers refuse a history that has such a call,
+    /// and the client could neither see nor remove it.
+    pub(crate) fn mend_recall_calls(&self, response: &mut Value) {
+        let pieces = response.pointer_mut(self.pieces()).and_then(Value::as_array_mut).into_iter().flatten();
+        for call in pieces.filter(|piece| is_recall(piece)) {
+            let pointer = if call["function"].is_object() { "/function/arguments" } else { "/arguments" };
+            if let Some(Value::String(arguments)) = call.pointer_mut(pointer)
+                && !arguments.parse::<Value>().is_ok_and(|parsed| parsed.is_object())
+            {
+                *arguments = "{}".into();
+            }
+        }
+    }
+
     /// What the client sees of a response that follows those joined in `earlier`. The usage is the last response's,
     /// which is the size of the context.
     pub(crate) fn join(&self, earlier: &Value, response: &Value) -> Value {

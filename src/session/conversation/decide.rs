@@ -1,11 +1,12 @@
 //! Running the planner, and doing for it what it cannot: calling a model, reading a file, storing a page.
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use serde_json::json;
 
 use super::Conversation;
 use super::archive::Listing;
 use crate::base::error::{Error, ErrorCode, Result};
-use crate::base::maps::map_of;
+use crate::base::json;
 use crate::base::time::Millis;
 use crate::facts::{Context, Facts, Manual};
 use crate::log::{self, Record, holds_a_models_text};
@@ -122,8 +123,9 @@ impl Conversation {
         // A page that has been stored is listed by its key alone, and one that has not is not listed.
         plan.pages.retain(|page| page.text.is_empty());
         if !plan.edits.is_empty() {
+            let acted = plan.reasons.iter().filter(|reason| reason.acted);
             let reasons =
-                map_of(plan.reasons.iter().filter(|reason| reason.acted).map(|reason| (reason.tier, reason.code)));
+                acted.map(|reason| (json::string(&json!(reason.tier)).to_owned(), json!(reason.code))).collect();
             let mut edits = plan.edits.clone();
             let ground = edits.iter().filter(|edit| holds_a_models_text(edit)).map(|edit| self.ground_of(edit)).max();
             log::abbreviate(&mut edits, self.view()?);

@@ -4,6 +4,7 @@ use std::num::NonZeroUsize;
 use std::sync::{Mutex, PoisonError};
 
 use axum::http::HeaderMap;
+use ebbline_text::ids::looks_random;
 use ebbline_tokio::Body;
 use lru::LruCache;
 use reqwest::Url;
@@ -17,9 +18,13 @@ const OWN_HEADER: &str = "x-ebbline-session";
 /// The headers in which Claude Code, Codex, opencode and others name their conversations.
 const CLIENT_HEADERS: [&str; 5] = ["x-claude-code-session-id", "thread-id", "session-id", "session_id", "x-session-id"];
 const SUBAGENT_HEADER: &str = "x-claude-code-agent-id";
+/// A subagent's session has its parent's id, a dash and this many digits of a hash.
+const SUBAGENT_DIGITS: usize = 8;
 const KEY_HEADERS: [&str; 3] = ["x-api-key", "api-key", "x-goog-api-key"];
-/// The tokens of Claude's subscriptions and of GitHub Copilot begin like this.
-const LOGIN_PREFIXES: [&str; 4] = ["sk-ant-oat", "gho_", "ghu_", "github_pat_"];
+/// Gateways and API managers take credentials in headers of their own, whose names end in one of these.
+const CREDENTIAL_ENDINGS: [&str; 5] = ["key", "token", "secret", "auth", "authorization"];
+/// A JWT begins like this, and so do the tokens of Claude's subscriptions, Google's logins and GitHub Copilot.
+const LOGIN_PREFIXES: [&str; 7] = ["eyJ", "sk-ant-oat", "ya29.", "gho_", "ghu_", "github_pat_", "tid="];
 const SHORTEST_RANDOM_RUN: usize = 20;
 const LONGEST_CLIENT_ID: usize = 50;
 
@@ -42,18 +47,18 @@ impl Credential {
         let (authorization, account) = (header(headers, "authorization"), header(headers, "chatgpt-account-id"));
         let keys: Vec<_> = KEY_HEADERS.iter().map(|name| header(headers, name)).chain([&*in_url]).collect();
         let bearer = authorization.strip_prefix("Bearer ").unwrap_or_default();
-        // A login's token is a JWT or has fields of another kind, where a key is one word.
-        let is_login = bearer.contains(['.', ';', '='])
-            || keys.iter().chain([&bearer]).any(|key| LOGIN_PREFIXES.iter().any(|prefix| key.starts_with(prefix)))
-            || !account.is_empty()
-            || headers
-                .get_all("anthropic-beta")
-                .iter()
-                .any(|betas| betas.to_str().is_ok_and(|betas| betas.contains("oauth")));
+        let is_login =
+            keys.iter().chain([&bearer]).any(|key| LOGIN_PREFIXES.iter().any(|prefix| key.starts_with(prefix)))
+                || !account.is_empty()
+                || headers
+                    .get_all("anthropic-beta")
+                    .iter()
+                    .any(|betas| betas.to_str().is_ok_and(|betas| betas.contains("oauth")));
         let is_api_key = !is_login && keys.iter().chain([&bearer]).any(|key| !key.is_empty());
-        let raw = |name: &str| headers.get(name).map_or(&[][..], |value| value.as_bytes());
-        let secrets = KEY_HEADERS.into_iter().chain(["authorization", "chatgpt-account-id"]).map(raw);
-        Self { hash: hash(secrets.chain([in_url.as_bytes()])), is_api_key }
+        let mut secrets: Vec<_> = headers.iter().filter(|(name, _)| holds_a_credential(name.as_str())).collect();
+        secrets.sort_by_key(|(name, _)| name.as_str());
+        let secrets = secrets.into_iter().flat_map(|(name, value)| [name.as_str().as_bytes(), value.as_bytes()]);
+        Self { hash: hash(secrets.chain([account.as_bytes(), in_url.as_bytes()])), is_api_key }
     }
 
     fn session(&self, kind: &str, name: &[u8]) -> String {
@@ -84,7 +89,7 @@ impl Affinity {
             if is_random(id) { [SESSION_PREFIX, id].concat() } else { credential.session("client", id.as_bytes()) };
         match header(headers, SUBAGENT_HEADER) {
             "" => session,
-            subagent => format!("{session}-{}", &hash([subagent.as_bytes()])[..8]),
+            subagent => format!("{session}-{}", &hash([subagent.as_bytes()])[..SUBAGENT_DIGITS]),
         }
     }
 
@@ -111,17 +116,25 @@ impl Affinity {
     }
 }
 
-/// Whether an id is a UUID, or has a long run of mixed letters and digits. It must be fit for a folder's name too.
+/// Whether a session is the one with the id `own`, or that of one of its subagents.
+pub(crate) fn belongs_to(session: &str, own: &str) -> bool {
+    session.strip_prefix(own).is_some_and(|rest| {
+        rest.is_empty() || rest.strip_prefix('-').is_some_and(|digits| digits.len() == SUBAGENT_DIGITS)
+    })
+}
+
+fn holds_a_credential(header: &str) -> bool {
+    CREDENTIAL_ENDINGS.iter().any(|ending| header.ends_with(ending))
+        && !header.ends_with("idempotency-key")
+        && !header.starts_with("x-ebbline-")
+}
+
+/// Whether an id is too long and random to be guessed. It must be fit for a folder's name too.
 fn is_random(id: &str) -> bool {
-    let is_mixed = |run: &str| {
-        run.len() >= SHORTEST_RANDOM_RUN
-            && run.matches(char::is_numeric).count() >= 2
-            && run.contains(char::is_alphabetic)
-    };
-    let is_varied = id.bytes().collect::<std::collections::BTreeSet<_>>().len() >= 8;
     let is_plain =
         id.len() <= LONGEST_CLIENT_ID && id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
-    is_plain && is_varied && (uuid::Uuid::try_parse(id).is_ok() || id.split(['-', '_']).any(is_mixed))
+    let is_long = uuid::Uuid::try_parse(id).is_ok() || id.split(['-', '_']).any(|run| run.len() >= SHORTEST_RANDOM_RUN);
+    is_plain && is_long && looks_random(id)
 }
 
 fn hash<'a>(parts: impl IntoIterator<Item = &'a [u8]>) -> String {

@@ -15,4 +15,4 @@ mod unsupported;
 
 pub(crate) use dispatch::handle;
 pub(crate) use gateway::Gateway;
-pub(crate) use identity::SESSION_PREFIX;
+pub(crate) use identity::{SESSION_PREFIX, belongs_to};

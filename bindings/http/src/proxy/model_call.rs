@@ -141,7 +141,7 @@ impl ModelCall {
                 }
                 Delivery::Refused(refused) => refused,
             };
-            let learnt = unsupported.after(&refused, &body);
+            let learnt = unsupported.after(&refused, &body, &reply);
             if learnt == unsupported {
                 return Ok(Outcome::Answered(refused.into_response()));
             }

@@ -50,16 +50,36 @@ pub(super) struct Relaying {
     reply: Reply,
     request: Request,
     response: reqwest::Response,
+    /// The start of the response's body, if it has been read ahead.
+    read_ahead: Option<Bytes>,
+    /// The server has sent only white space so far, as some do to keep a connection open until the reply is ready.
+    is_stalling: bool,
     hung_up: CancellationToken,
 }
 
 impl Relaying {
     pub(super) fn new(sender: Sender, reply: Reply, request: Request, response: reqwest::Response) -> Self {
-        Self { sender, reply, request, response, hung_up: CancellationToken::new() }
+        Self {
+            sender,
+            reply,
+            request,
+            response,
+            read_ahead: None,
+            is_stalling: false,
+            hung_up: CancellationToken::new(),
+        }
     }
 
     /// Answers with the whole reply, and with the headers of its last response.
     pub(super) async fn whole(mut self) -> Response {
+        match self.response.chunk().await {
+            Ok(chunk) => self.read_ahead = chunk,
+            Err(error) => return refuse(StatusCode::BAD_GATEWAY, &unreachable(error)),
+        }
+        self.is_stalling = self.read_ahead.as_ref().is_some_and(|chunk| chunk.trim_ascii().is_empty());
+        if self.is_stalling {
+            return self.stream();
+        }
         let mut sink = Sink::Whole(String::new());
         match (self.relay(&mut sink).await, sink) {
             (Ok(()), Sink::Whole(text)) => answer(self.response.status(), self.headers(), text.into()),
@@ -133,12 +153,16 @@ impl Relaying {
         }
         while !self.reply.is_response_over() {
             let Some(chunk) = self.next_chunk().await? else { return Ok(true) };
-            sink.write(self.reply.pass(&chunk)).await;
+            self.is_stalling &= chunk.trim_ascii().is_empty();
+            sink.write(if self.is_stalling { "\n".into() } else { self.reply.pass(&chunk) }).await;
         }
         Ok(false)
     }
 
     async fn next_chunk(&mut self) -> Result<Option<Bytes>, Break> {
+        if self.read_ahead.is_some() {
+            return Ok(self.read_ahead.take());
+        }
         let chunk = self.hung_up.run_until_cancelled(self.response.chunk()).await.ok_or(Break::HungUp)?;
         chunk.map_err(|error| Break::Reset(unreachable(error)))
     }

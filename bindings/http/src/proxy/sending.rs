@@ -32,8 +32,6 @@ pub(super) enum Delivery {
 /// A response that is not a success, which the client gets as it is.
 pub(super) struct Refused {
     pub status: StatusCode,
-    /// The request that was refused had tools.
-    pub had_tools: bool,
     headers: HeaderMap,
     body: Bytes,
 }
@@ -46,7 +44,7 @@ impl Refused {
     async fn for_lack_of_answer(error: reqwest::Error) -> Self {
         let (parts, body) = bad_gateway(error).into_parts();
         let body = axum::body::to_bytes(body, usize::MAX).await.unwrap_or_default();
-        Self { status: parts.status, had_tools: false, headers: parts.headers, body }
+        Self { status: parts.status, headers: parts.headers, body }
     }
 }
 
@@ -91,9 +89,8 @@ impl Sender {
             if response.status().is_success() {
                 return Ok(Delivery::Accepted(request, response));
             }
-            let had_tools = self.own.is_none() && request.body.get("tools").is_array();
             let (status, headers) = (response.status(), end_to_end(response.headers()));
-            Ok(Delivery::Refused(Refused { status, had_tools, headers, body: response.bytes().await? }))
+            Ok(Delivery::Refused(Refused { status, headers, body: response.bytes().await? }))
         };
         match sent.await {
             Ok(delivery) => delivery,

@@ -81,7 +81,7 @@ class RestCall {
     const send = (request: Fields) => {
       const { stream_options: added, ...own } = request;
       if (!added || options.body.stream_options) return forward(request);
-      return channel.additions.offer("streamUsage", request.model, (mayAdd) => forward(mayAdd ? request : own));
+      return channel.additions.offer("stream_usage", request.model, (mayAdd) => forward(mayAdd ? request : own));
     };
     try {
       const call: ModelCall<Native> = {

@@ -44,7 +44,10 @@ impl FileStore {
         action: impl FnOnce(Folder) -> StoreResult<T> + Send + 'static,
     ) -> StoreResult<T> {
         let name = folder_name(id);
-        let own = name.rsplit_once("%7E").filter(|(_, key)| key.len() == SIDE_KEY_BYTES).map_or(&*name, |(own, _)| own);
+        let is_side_key = |key: &str| {
+            key.len() == SIDE_KEY_BYTES && key.bytes().all(|digit| matches!(digit, b'0'..=b'9' | b'a'..=b'f'))
+        };
+        let own = name.rsplit_once("%7E").filter(|(_, key)| is_side_key(key)).map_or(&*name, |(own, _)| own);
         if name.is_empty() || own.len() > MOST_FOLDER_BYTES {
             let message =
                 format!("the id makes a folder's name of {} bytes, and 1 to {MOST_FOLDER_BYTES} fit", name.len());
