@@ -84,6 +84,11 @@ impl Outlook {
         4 * self.past.iter().map(|(kept, _)| kept).chain([&self.kept]).filter(is_lost).count() <= self.past.len() + 1
     }
 
+    /// How long after the one before it the last request came.
+    pub(crate) fn last_idle(&self) -> Millis {
+        self.past.back().map_or(0, |(_, idle)| *idle)
+    }
+
     pub(crate) fn requests(&self) -> u64 {
         self.requests
     }

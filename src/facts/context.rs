@@ -190,6 +190,11 @@ impl<'a> Context<'a> {
         is_unscheduled && self.background && self.host.complete && self.has_lossless_ledger()
     }
 
+    /// Whether this request, or the one that was last sent, came after a pause that outlasts the cache.
+    pub(crate) fn follows_a_pause(&self) -> bool {
+        self.cache.idle(self.now).max(self.outlook.map_or(0, Outlook::last_idle)) > self.profile.ttl
+    }
+
     /// The raw size of a page, for the page tier and the recall tool alike.
     pub(crate) fn page_tokens(&self) -> u32 {
         self.budget.page_tokens(self.settings)

@@ -20,13 +20,20 @@ const CALL_MARKUP: [&str; 8] = [
     "<｜tool▁call",
 ];
 
+/// A short answer that opens with one of these is a model's refusal.
+const APOLOGIES: [&str; 6] = ["I'm sorry", "I’m sorry", "I am sorry", "Sorry,", "I can't", "I cannot"];
+const LONGEST_APOLOGY_BYTES: usize = 300;
+const CUT: &str = "\n[…]";
+const CUT_TOKENS: u32 = 4;
+
 /// The usable text of a response and any message to stand for it, or why there is none. `size` caps the text, and
-/// `material` is the size of what it condenses.
+/// `material` is the size of what it condenses. `replaced` are the notes whose place it would take.
 pub(crate) fn read(
     format: Format,
     response: &Value,
     size: u32,
     material: u32,
+    replaced: &str,
 ) -> Result<(String, Option<Value>), &'static str> {
     let answer = text_of(format, response).ok_or("unreadable")?;
     let text = without_echoes(without_thinking(&answer.text));
@@ -38,9 +45,20 @@ pub(crate) fn read(
     match () {
         () if answer.cut_off => Err("cut_off"),
         () if text.is_empty() => Err("empty"),
+        () if is_no_answer(&text, replaced) => Err("no_answer"),
         () if tokens::count(&text) >= material => Err("too_long"),
-        () => Ok((tokens::prefix(&text, size).to_owned(), answer.opaque)),
+        () if tokens::count(&text) <= size => Ok((text, answer.opaque)),
+        () => {
+            let start = tokens::pages(&text, size.saturating_sub(CUT_TOKENS)).next().unwrap_or_default();
+            Ok(([start.trim_end(), CUT].concat(), answer.opaque))
+        }
     }
+}
+
+/// Whether a text is an apology, or one line such as "Nothing has changed" in the place of notes with several.
+fn is_no_answer(text: &str, replaced: &str) -> bool {
+    text.len() <= LONGEST_APOLOGY_BYTES && APOLOGIES.iter().any(|apology| text.starts_with(apology))
+        || !text.contains('\n') && replaced.contains('\n') && text.len() < replaced.len()
 }
 
 /// Reads a whole response, or plain text.
@@ -56,7 +74,10 @@ fn without_thinking(text: &str) -> &str {
     let text = text.trim_start();
     let after =
         |(open, close): (&str, &str)| Some(text.strip_prefix(open)?.split_once(close).map_or("", |(_, rest)| rest));
-    [("<think>", "</think>"), ("<thinking>", "</thinking>")].into_iter().find_map(after).unwrap_or(text)
+    [("<think>", "</think>"), ("<thinking>", "</thinking>")].into_iter().find_map(after).unwrap_or_else(|| {
+        // A chat template may have written the opening tag itself.
+        text.split_once("\n</think>\n").filter(|(before, _)| !before.contains("<think>")).map_or(text, |(_, rest)| rest)
+    })
 }
 
 /// Our rules for the job must not reach the agent, which would take the ban on tools for its own.

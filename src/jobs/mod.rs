@@ -5,5 +5,7 @@ mod progress;
 mod prompts;
 mod request;
 
-pub(crate) use progress::{Progress, about, by_provider, digest, latest_notes, successes, without_pins};
+pub(crate) use progress::{
+    Progress, about, by_provider, digest, has_just_failed, latest_notes, successes, without_pins,
+};
 pub(crate) use request::Order;

@@ -86,6 +86,10 @@ fn is_breaker_open(cx: &Context<'_>, kind: JobKind) -> bool {
     failures.len() >= most as usize && cx.now.saturating_sub(failures[0].at) < BREAKER_REST
 }
 
+pub(crate) fn has_just_failed(cx: &Context<'_>, kind: JobKind) -> bool {
+    results(cx, kind).next_back().is_some_and(|(_, result)| result.failure.is_some())
+}
+
 fn results<'a>(cx: &Context<'a>, kind: JobKind) -> impl DoubleEndedIterator<Item = (JobId, &'a JobResult)> + use<'a> {
     cx.results
         .iter()

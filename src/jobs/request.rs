@@ -1,5 +1,7 @@
 //! A job's request. It either extends the agent's own, which reads the cache, or stands alone with the material as text.
 
+use std::ops::Range;
+
 use serde_json::Value;
 
 use super::prompts;
@@ -16,6 +18,7 @@ use crate::model::job::{Job, JobId, JobKind};
 use crate::model::message::Role;
 use crate::model::plan::Breakpoint;
 use crate::model::profile::{Caching, Profile};
+use crate::recall::archive::Source;
 use crate::view::rounds::head_end;
 use crate::view::{At, Item, View, transcript};
 
@@ -92,7 +95,7 @@ impl Order {
                 timeout_ms,
                 request: Value::Null,
             },
-            size: brief.size,
+            size: kept_size(cx, brief),
             material: material.min(u32::MAX.into()) as u32,
             reads: id.end,
             input: (cx.scaled(tokens::count(&instruction).into()), 0),
@@ -165,6 +168,13 @@ pub(super) fn salt<'a>(cx: &Context<'a>, kind: JobKind) -> &'a str {
     cx.manual.filter(|_| kind == JobKind::Summary).map_or("", |manual| manual.focus)
 }
 
+/// A word takes more tokens in some languages than the job's instruction allows for, and what is cut from notes is lost
+/// to all later ones. So they may run over by half, unless the user has set their size.
+fn kept_size(cx: &Context<'_>, brief: &Brief<'_>) -> u32 {
+    let is_set = cx.settings.tiers.memory.tuning().is_some_and(|memory| memory.max_tokens.is_some());
+    if brief.id.kind == JobKind::Notes && !is_set { brief.size + brief.size / 2 } else { brief.size }
+}
+
 fn output_limit(cx: &Context<'_>, brief: &Brief<'_>) -> u32 {
     brief.size.saturating_add(THINKING_TOKENS.min(cx.budget.limit / 16))
 }
@@ -214,8 +224,16 @@ pub(super) fn about(facts: &Facts<'_>, mut brief: Brief<'_>, previous: Option<(u
     let from = view.position(previous.map_or(id.start, |(end, _)| end)).max(head_end(view));
     let items = from..view.position(id.end).max(from);
     let mut material: Vec<_> = previous.iter().map(|(_, text)| wrap("earlier", "", text)).collect();
-    let previous_size = previous.map_or(0, |(_, text)| u64::from(tokens::count(text)));
-    let size = facts.measure.span(items.clone()) + previous_size;
+    let untold = match id.kind {
+        JobKind::Notes => {
+            untold_replies(facts, previous.map_or(0, |(end, _)| end)..id.end, room(cx, view, &brief, "") / 4 * 3)
+        }
+        _ => String::new(),
+    };
+    material
+        .extend((!untold.is_empty()).then(|| wrap("transcript", " of=\"the assistant's earlier replies\"", &untold)));
+    let earlier_size = u64::from(previous.map_or(0, |(_, text)| tokens::count(text)) + tokens::count(&untold));
+    let size = facts.measure.span(items.clone()) + earlier_size;
 
     let sent = items.end.max(view.position(cx.sent).min(facts.settled_items));
     let cached = facts.cached_tokens(sent) as f64;
@@ -256,11 +274,30 @@ pub(super) fn about(facts: &Facts<'_>, mut brief: Brief<'_>, previous: Option<(u
     }
     material.push(wrap("transcript", "", &text));
     let advances = end > previous.map_or(id.start, |(end, _)| end);
-    advances.then(|| Order::alone(facts, &brief, instruction(cx, &brief, &material), u64::from(used) + previous_size))
+    advances.then(|| Order::alone(facts, &brief, instruction(cx, &brief, &material), u64::from(used) + earlier_size))
+}
+
+/// The assistant's words that have left the view with no notes taken of them, as when the model was down. The latest
+/// that fit `room` are given.
+fn untold_replies(facts: &Facts<'_>, messages: Range<usize>, mut room: u32) -> String {
+    let hidden = messages.rev().filter(|index| facts.view.find(*index).is_none());
+    let mut replies = Vec::new();
+    for placed in hidden.flat_map(|index| facts.cx.archive.parts(index).rev()) {
+        let said = match placed.source {
+            Source::Reply => &placed.part.text,
+            Source::Command => placed.part.prose(),
+            _ => continue,
+        };
+        let reply = format!("[{} assistant]\n{}\n", placed.reference, transcript::without_headings(said));
+        let Some(left) = room.checked_sub(tokens::count(&reply)) else { break };
+        replies.push(reply);
+        room = left;
+    }
+    replies.into_iter().rev().collect()
 }
 
 /// Tells a model that sees the whole conversation which stretch is meant.
-fn bounds(view: &View, items: std::ops::Range<usize>) -> String {
+fn bounds(view: &View, items: Range<usize>) -> String {
     let step =
         |at: usize| view.items.get(at).map(|item| gist(&transcript::message_text(item.index, &item.message), 200));
     let [first, next] = [items.start, items.end].map(|at| step(at).unwrap_or_default());

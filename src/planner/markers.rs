@@ -93,7 +93,7 @@ fn choose(draft: &Draft<'_>, may_bet: bool) -> Marks {
             between.push(messages);
         }
     }
-    between.sort_unstable();
+    between.sort_by_cached_key(|end| *end);
 
     let up_to = |last: usize| 1 + between.iter().filter(|messages| **messages <= last).count();
     let callers_long = view.items.iter().rposition(|item| item.message.markers.iter().any(|marker| marker.long));

@@ -9,7 +9,7 @@ use crate::model::reason::ReasonCode;
 use crate::model::settings::ToolPolicy;
 use crate::retention::Retention;
 use crate::tiers::fold::Fold;
-use crate::tiers::{self, Action, Offer, Stage, TIERS};
+use crate::tiers::{self, Action, Offer, Stage, TIERS, memory};
 
 const ROUNDS_BETWEEN_TRIES: usize = 3;
 
@@ -52,7 +52,8 @@ pub(super) fn is_fold_near(facts: &Facts<'_>) -> bool {
     let retention = Retention::for_a_ledger(facts);
     let offer = Fold::new(retention.released().collect()).offer(Tier::Snip, facts);
     let is_crowded = facts.tokens() > facts.cx.budget.aim / 8 * 7;
-    offer.freed() > 0 && (is_crowded || Quote::of(&offer, facts, &retention).is_nearly_paid())
+    let pays_at_a_pause = || memory::is_fold_due_at_a_pause(facts, offer.freed());
+    offer.freed() > 0 && (is_crowded || pays_at_a_pause() || Quote::of(&offer, facts, &retention).is_nearly_paid())
 }
 
 /// Says whether the request is about to be billed as a long prompt, and edits could keep it well below that.
@@ -137,15 +138,18 @@ fn best_offer(
 fn buy(draft: &mut Draft<'_>, retention: &Retention, offer: Offer, forced: Option<ReasonCode>) -> Result<bool> {
     let facts = draft.facts();
     let worthwhile = facts.cx.scaled(facts.cx.budget.worthwhile(facts.tokens()).into());
+    let is_snip = offer.tier == Tier::Snip;
     let verdict = |quote: Quote| match quote.verdict() {
         _ if quote.freed > 0 && forced.is_some() => forced.ok_or(ReasonCode::BelowThreshold),
         _ if quote.freed < worthwhile => Err(ReasonCode::BelowThreshold),
+        // A pause cannot be foreseen, so the notes that a fold calls for are ordered only after it.
+        Some(ReasonCode::CacheCold) if is_snip && memory::are_notes_awaited(facts) => Err(ReasonCode::NotReady),
         verdict => verdict.ok_or(ReasonCode::NotWorthIt),
     };
     let (tier, mut quote) = (offer.tier, Quote::of(&offer, facts, retention));
     // A ledger's size is known only once its passages are chosen. That is too much work for every step, so between
     // tries most of what leaves is assumed to stay.
-    let is_between_tries = tier == Tier::Snip && !facts.rounds.len().is_multiple_of(ROUNDS_BETWEEN_TRIES);
+    let is_between_tries = is_snip && !facts.rounds.len().is_multiple_of(ROUNDS_BETWEEN_TRIES);
     if is_between_tries && verdict(quote) == Ok(ReasonCode::PaysBack) {
         quote = quote.corrected(facts, (offer.added + offer.freed() / 4 * 3) as i64);
     }

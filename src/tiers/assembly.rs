@@ -1,6 +1,11 @@
 //! The preface, which stands between the system prompt and the history: project instructions, then pins.
 
-use crate::base::wrapper::{escape, wrap};
+use std::borrow::Cow;
+use std::cell::LazyCell;
+
+use rustc_hash::FxHashSet;
+
+use crate::base::wrapper::{enclose, escape, open, wrap};
 use crate::facts::Facts;
 use crate::model::edit::Change;
 use crate::model::message::{Kind, Role};
@@ -18,10 +23,10 @@ pub(crate) fn change(facts: &Facts<'_>) -> Option<Change> {
     let instructions = cx.settings.instructions.iter().filter(|text| !text.trim().is_empty());
     let mut parts: Vec<_> = instructions.map(|text| wrap("instructions", "", text)).collect();
     // A pin that the user's own words still show is not said twice. Once it stands here it stays, for the cache.
-    let pins = cx.pins.iter().map(|pin| (pin, wrap("pin", "", pin)));
-    let missing =
-        pins.filter(|(pin, wrapped)| current.contains(wrapped) || !view.items.iter().any(|item| shows(item, pin)));
-    parts.extend(missing.map(|(_, wrapped)| wrapped));
+    let standing = LazyCell::new(|| pins_in(current));
+    let said = LazyCell::new(|| view.items.iter().flat_map(users_words).collect::<Vec<_>>());
+    let is_missing = |pin: &Cow<'_, str>| standing.contains(&**pin) || !said.iter().any(|words| says(words, pin));
+    parts.extend(cx.pins.iter().map(|pin| escape(pin)).filter(is_missing).map(|pin| enclose("pin", "", &pin)));
     if parts.is_empty() && opening::needs_user_turn(view) {
         parts.push(wrap("note", "", OPENING));
     }
@@ -30,12 +35,22 @@ pub(crate) fn change(facts: &Facts<'_>) -> Option<Change> {
     (text != current || !is_in_place).then_some(Change::Preface { text })
 }
 
-fn shows(item: &Item, pin: &str) -> bool {
-    let mut texts = item.message.blocks.iter().filter(|block| block.kind == Kind::Text);
+/// The pins in a preface, as they are escaped there.
+fn pins_in(mut preface: &str) -> FxHashSet<&str> {
+    let mut pins = FxHashSet::default();
+    while let Some((tag, _, text, rest)) = open(preface.trim_ascii_start()) {
+        pins.extend((tag == "pin").then_some(text));
+        preface = rest;
+    }
+    pins
+}
+
+/// What the user or the host says in an item, escaped as a ledger's quotes are.
+fn users_words(item: &Item) -> Vec<Cow<'_, str>> {
+    let texts = item.message.blocks.iter().filter(|block| block.kind == Kind::Text);
     match item.origin {
-        Origin::Original => item.message.role != Role::Assistant && texts.any(|block| says(&block.text, pin)),
-        Origin::Fold => item.ledger().iter().filter_map(Entry::quote).any(|quote| says(quote, &escape(pin))),
-        _ => false,
+        Origin::Original if item.message.role != Role::Assistant => texts.map(|block| escape(&block.text)).collect(),
+        _ => item.ledger().iter().filter_map(Entry::quote).map(|quote| quote.to_owned().into()).collect(),
     }
 }
 

@@ -10,6 +10,7 @@ use crate::model::edit::{Change, Tier as TierId};
 use crate::model::message::{Kind, Role};
 use crate::model::profile::Provider;
 use crate::model::reason::ReasonCode;
+use crate::recall::archive::{Archive, Placed, Source};
 use crate::recall::index::Hit;
 use crate::recall::search;
 use crate::view::ledger::{self, Entry};
@@ -26,6 +27,9 @@ const CLEAR_SCORE: f64 = 100.0;
 const CLEAR_WORDS: f64 = 4.0;
 /// The other passages must reach this share of the best one's score.
 const NEARLY_AS_GOOD: f64 = 0.7;
+/// A reply may be revised within this many messages, as long as those of the user's are too short for a new subject.
+const REVISION_REACH: usize = 6;
+const FOLLOW_UP_TOKENS: u32 = 25;
 
 pub(super) struct BringBack;
 
@@ -73,6 +77,14 @@ impl Tier for BringBack {
             chosen.push(hit);
             room = left;
         }
+        let revisions: Vec<_> = chosen.iter().flat_map(|hit| later_figures(cx.archive, *hit)).collect();
+        for hit in revisions.into_iter().filter(|hit| is_hidden(hit.placed.index) && !hit.is_among(&shown)) {
+            let is_new = chosen.iter().all(|other| other.placed.reference != hit.placed.reference);
+            if let Some(left) = room.checked_sub(tokens::count(hit.text()) + FRAME_TOKENS).filter(|_| is_new) {
+                chosen.push(hit);
+                room = left;
+            }
+        }
         let figures =
             vec![("best_score", best as u64), ("threshold", least_score(cx) as u64), ("passages", chosen.len() as u64)];
         if chosen.is_empty() {
@@ -89,6 +101,22 @@ impl Tier for BringBack {
         };
         vec![Proposal::Act(Action::new(TierId::BringBack, ReasonCode::Relevant, figures, Changes::from_iter([change])))]
     }
+}
+
+/// The short replies with a figure that follow a reply with one. "I can go down to 4,150" need not name its subject
+/// again, so no search finds it, and the earlier figure must not come back alone.
+fn later_figures<'a>(archive: &'a Archive, hit: Hit<'a>) -> Vec<Hit<'a>> {
+    let has_figure = |hit: &Hit<'_>| hit.text().contains(char::is_numeric);
+    if hit.placed.source != Source::Reply || !has_figure(&hit) {
+        return Vec::new();
+    }
+    let later = (hit.placed.index + 1..=hit.placed.index + REVISION_REACH).flat_map(|index| archive.parts(index));
+    let is_short = |placed: &Placed<'_>| match placed.source {
+        Source::User => placed.part.tokens <= FOLLOW_UP_TOKENS,
+        _ => placed.part.passages().len() == 1,
+    };
+    let replies = later.take_while(is_short).filter(|placed| placed.source == Source::Reply);
+    replies.map(|placed| Hit { placed, passage: 0, ..hit }).filter(has_figure).collect()
 }
 
 /// The score from which a passage is likely enough to save a refetch to be worth carrying.

@@ -94,6 +94,18 @@ pub(crate) fn price_of_due_notes(facts: &Facts<'_>) -> f64 {
     f64::from(facts.tokens()) * facts.prices.read + output * cx.profile.output_price
 }
 
+/// Whether a fold after a pause should wait for notes. It does not wait for a model that has just failed.
+pub(crate) fn are_notes_awaited(facts: &Facts<'_>) -> bool {
+    facts.cx.follows_a_pause() && !jobs::has_just_failed(facts.cx, JobKind::Notes) && price_of_due_notes(facts) > 0.0
+}
+
+/// Whether a conversation that has just paused should be folded at its next pause, where that would free `freed` raw
+/// tokens. The fold is then free but for its notes, and after a failure it is made whether or not they are ready.
+pub(crate) fn is_fold_due_at_a_pause(facts: &Facts<'_>, freed: u64) -> bool {
+    let saved = facts.cx.scaled(freed) as f64 * facts.prices.write;
+    facts.cx.follows_a_pause() && (!are_notes_awaited(facts) || saved >= price_of_due_notes(facts))
+}
+
 fn is_due(facts: &Facts<'_>, settings: &MemorySettings, policy: &Policy) -> bool {
     let cx = facts.cx;
     let boundary = jobs::latest_notes(cx).map(|(end, _)| end);
@@ -120,7 +132,8 @@ fn fold_for_notes(facts: &Facts<'_>, terms: &Terms<'_>) -> Option<Fold> {
     let (cx, retention, forced) = (facts.cx, terms.retention, terms.forced.is_some());
     let (end, notes) = jobs::latest_notes(cx).filter(|(_, notes)| forced || notes.at <= cx.now)?;
     let is_covered = |round: usize| facts.view.index_after(facts.rounds[round].items.end) <= end;
-    let may_snip = cx.settings.tiers.snip.is_on() && terms.policy.drops_rounds_freely;
+    let may_snip =
+        cx.settings.tiers.snip.is_on() && terms.policy.drops_rounds_freely && (forced || !are_notes_awaited(facts));
     let goes = |round| match is_covered(round) {
         true => retention.releases(round) || retention.is_in_use(round) && (forced || cx.way_back == WayBack::None),
         false => may_snip && retention.releases(round) && snip::is_recoverable(facts, round),

@@ -107,11 +107,14 @@ fn cut(facts: &Facts<'_>, at: At, kept: u32, keeps_media: bool, changes: &mut Ch
     let is_whole = facts.view.slot(at).replaced.is_none();
     if is_whole && kept >= TERSE_BELOW_TOKENS && found.media.is_empty() {
         let is_said = found.kind == Kind::Text;
-        if is_said || preview::is_web_page(&found.text) {
+        let web_page = if is_said { None } else { preview::of_web_page(&found.text) };
+        if is_said || web_page.is_some() {
             let place = changes.way_back(facts.cx, reference, || found.text.clone());
             let place = place.map(|place| format!(" For all of it: {place}")).unwrap_or_default();
-            let text =
-                if is_said { both_ends(&found.text, kept, &place) } else { text_of_page(&found.text, kept, &place) };
+            let text = match web_page {
+                Some(readable) => text_of_page(&readable, &found.text, kept, &place),
+                None => both_ends(&found.text, kept, &place),
+            };
             changes.store(found.text.clone());
             return changes.list.push(Change::Replace { message, block, text });
         }
@@ -162,9 +165,8 @@ fn both_ends(text: &str, kept: u32, way_back: &str) -> String {
 }
 
 /// The start of a web page's source is mostly scripts and styles, so its text is shown instead.
-fn text_of_page(html: &str, kept: u32, way_back: &str) -> String {
-    let whole = preview::page_text(html);
-    let shown = tokens::pages(&whole, kept).next().unwrap_or_default();
+fn text_of_page(whole: &str, html: &str, kept: u32, way_back: &str) -> String {
+    let shown = tokens::pages(whole, kept).next().unwrap_or_default();
     let what = if shown == whole { "the text" } else { "the start of the text" };
     format!("{shown}\n[This is {what} of a web page of {} characters.{way_back}]", html.chars().count())
 }

@@ -2,11 +2,11 @@
 
 /// A success is looked for among this many of the last lines. A failure may have a long report after it.
 const SUCCESS_LINES: usize = 12;
-const FAILURE_LINES: usize = 200;
+const FAILURE_LINES: usize = 2_000;
 const SUCCESS_WORDS: [&str; 3] = ["passed", "passing", "skipped"];
 const FAILURE_WORDS: [&str; 5] = ["failed", "failing", "failures", "errors", "error"];
 const SUCCESS_STARTS: [&str; 7] = ["OK", "ok ", "PASS", "BUILD ", "test result", "Tests:", "Finished "];
-const FAILURE_STARTS: [&str; 6] = ["CRITICAL:", "FAIL\t", "FAIL ", "FAIL:", "FAILED", "BUILD FAIL"];
+const FAILURE_STARTS: [&str; 7] = ["CRITICAL:", "--- FAIL", "FAIL\t", "FAIL ", "FAIL:", "FAILED", "BUILD FAIL"];
 const ERROR_STARTS: [&str; 10] =
     ["error", "Error", "ERROR", "fatal", "FATAL", "FAIL", "panic:", "npm ERR", "make: ***", "! [rejected]"];
 const ERROR_PHRASES: [&str; 10] = [
@@ -21,6 +21,11 @@ const ERROR_PHRASES: [&str; 10] = [
     ": Permission denied",
     ": fatal",
 ];
+/// A log gives a line's level after its time, or in a field.
+const ERROR_LEVELS: [&str; 3] = ["ERROR", "FATAL", "CRITICAL"];
+const ERROR_FIELDS: [&str; 5] =
+    ["level=error", "level=fatal", "level\":\"error", "level\": \"error", "level\":\"fatal"];
+const WORDS_BEFORE_THE_LEVEL: usize = 7;
 /// Some programs draw a frame around an error.
 const FRAMES: [char; 2] = [' ', '│'];
 /// A line that is indented this far is quoted, as source code and commit messages are.
@@ -39,8 +44,7 @@ pub(super) fn headline(text: &str) -> Option<&str> {
 /// At most `most` errors, and then as many closing lines.
 pub(super) fn highlights(text: &str, most: usize) -> Vec<&str> {
     let mut verdicts: Vec<_> = last_lines(text, SUCCESS_LINES).filter(|line| is_verdict(line)).take(most).collect();
-    verdicts
-        .extend(last_lines(text, FAILURE_LINES).find(|line| is_failure(line)).filter(|line| !verdicts.contains(line)));
+    verdicts.extend(last_lines(text, usize::MAX).find(|line| is_failure(line)).filter(|line| !verdicts.contains(line)));
     let errors = text.lines().filter(|line| is_exception(line) || is_error(line)).map(str::trim).take(most);
     let mut errors: Vec<_> = errors.filter(|line| !verdicts.contains(line)).collect();
     errors.dedup();
@@ -55,10 +59,11 @@ fn last_lines(text: &str, count: usize) -> impl Iterator<Item = &str> {
 
 /// The counts in a line that one of `outcomes` follows, as in "2 failed" and "2 tests failed".
 fn counts<'a>(line: &'a str, outcomes: &'a [&str]) -> impl Iterator<Item = u32> {
-    let words = || line.split([' ', ',', ';', '.']).filter(|word| !matches!(*word, "" | "test" | "tests"));
+    // Only a space may part the two, or a table's row such as "17,failed" would count.
+    let words = || line.split(' ').filter(|word| !matches!(*word, "" | "test" | "tests"));
     words()
         .zip(words().skip(1))
-        .filter(|(_, word)| outcomes.contains(word))
+        .filter(|(_, word)| outcomes.contains(&word.trim_end_matches([',', ';', '.'])))
         .filter_map(|(number, _)| number.parse().ok())
 }
 
@@ -96,8 +101,16 @@ fn is_error(line: &str) -> bool {
     let is_labelled =
         |start: &&str| bare.strip_prefix(start).is_some_and(|rest| rest.starts_with([':', '[', ' ', '!', 'E']));
     ERROR_STARTS.iter().any(is_labelled) && bare.split_ascii_whitespace().nth(1) != Some("|")
-        || bare.starts_with(|first: char| first.is_ascii_digit() || first == '[') && line.contains(" ERROR ")
+        || is_logged_error(bare)
         || line.contains([':', '\'']) && ERROR_PHRASES.iter().any(|phrase| line.contains(phrase))
+}
+
+fn is_logged_error(line: &str) -> bool {
+    let is_time = |word: &str| word.contains(|letter: char| letter.is_ascii_digit()) && word.contains([':', '-']);
+    let mut words = line.split_ascii_whitespace().take(WORDS_BEFORE_THE_LEVEL + 1);
+    (line.starts_with(['[', '0', '1', '2']) || words.clone().take(3).any(is_time))
+        && words.any(|word| ERROR_LEVELS.contains(&word.trim_matches(['[', ']', ':'])))
+        || line.contains("level") && ERROR_FIELDS.iter().any(|field| line.contains(field))
 }
 
 #[cfg(test)]
@@ -115,6 +128,11 @@ mod tests {
             ("12 passed in 1s\n", "make: *** [Makefile:3: all] Error 2", ""),
             ("╷\n", "│ Error: creating bucket: AccessDenied", "╵\n"),
             ("", "2026-01-01T10:00:00Z ERROR deployment rolled back", ""),
+            ("", "2026-03-03 10:00:00,123 [ERROR] disk full", ""),
+            ("", "2026-03-03 10:00:00 FATAL out of memory", ""),
+            ("", "Mar 3 10:00:00 web app[1]: ERROR db down", ""),
+            ("", "time=10:00 level=error msg=\"db down\"", ""),
+            ("", "--- FAIL: TestPay (0.00s)", &"--- PASS: TestShip (0.00s)\n".repeat(300)),
             (" ", "! [rejected] main -> main", ""),
             ("Attempt 1 failed, retrying\nINFO returned 500 error\n", "BUILD SUCCESSFUL", ""),
             ("", "a.cs(3,1): error CS1002: ; expected", ""),
@@ -131,6 +149,7 @@ mod tests {
         for text in [
             "except ValueError: pass\nlog('db: error while saving')\n",
             "status | count\nFAILED | 12\nOK     | 3\n",
+            "6993,Cust 6993,failed,20979\n6994, 2, failed\n",
             "The account is locked.\nPASSWORD unchanged\n",
             "commit 1\n    TypeError: fix it\n",
             "FAILURE_LIMIT = 3\nif level == ERROR or quiet:\n",

@@ -15,6 +15,7 @@ mod size;
 mod survey;
 pub(crate) mod transcript;
 pub(crate) mod voice;
+mod web_page;
 
 pub(crate) use edit::{EMPTY_TURN, Touched};
 pub(crate) use items::{At, Item, Origin, Slot, View};

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use serde_json::Value;
 
 use super::findings;
+use super::web_page::{is_web_page, page_text};
 use crate::base::wrapper::gist;
 use crate::base::{json, tokens, words};
 
@@ -19,9 +20,6 @@ const LEAST_BAD_HTTP_STATUS: u64 = 400;
 const ROUNDED_FROM: f64 = 1e16;
 /// JSON is outlined to this depth, with so many fields of an object and so many characters of a string.
 const OUTLINE: (usize, usize, usize) = (3, 12, 32);
-/// The contents of these elements are not part of a page's text.
-const UNSEEN: [&str; 6] = ["script", "style", "svg", "nav", "noscript", "template"];
-const INLINE: &str = "a b i em strong span code td th sup del s";
 /// Beyond its first page, a result shows at most this many errors and closing lines, each this long.
 const HIGHLIGHTS: (usize, usize) = (3, 200);
 const OUTLINE_CHARS: usize = 500;
@@ -43,8 +41,7 @@ fn plain_line(text: &str, chars: usize) -> String {
         return gist(text, chars);
     }
     if let Some(value) = parsed(text) {
-        let has_exit_code = json::first(&value, &EXIT_CODES).and_then(Value::as_i64).is_some_and(|code| code != 0);
-        let failed = has_exit_code || json::first(&value, &FAILURE_FLAGS).is_some_and(|flag| *flag == true);
+        let failed = wraps_a_failure(&value);
         let main = main_text(&value, text.len());
         let has_headline = main.as_deref().and_then(findings::headline).is_some();
         // A text that reports nothing, such as a mail that was not sent, must not hide the fields that tell of a failure.
@@ -81,6 +78,12 @@ fn plain_line(text: &str, chars: usize) -> String {
     }
 }
 
+/// Whether a host's wrapper says that the tool failed, so that the text inside it tells why.
+fn wraps_a_failure(value: &Value) -> bool {
+    json::first(value, &EXIT_CODES).and_then(Value::as_i64).is_some_and(|code| code != 0)
+        || json::first(value, &FAILURE_FLAGS).is_some_and(|flag| *flag == true)
+}
+
 /// Whether an object's own fields say that something went wrong.
 fn tells_of_a_failure(value: &Value) -> bool {
     let status = json::first(value, &["/status_code", "/statusCode", "/status"]).unwrap_or(&Value::Null);
@@ -100,13 +103,31 @@ fn outcome(failed: bool, text: &str, chars: usize) -> String {
 pub(crate) fn beyond(text: &str, shown: usize) -> Vec<String> {
     let (most, chars) = HIGHLIGHTS;
     if let Some(value) = parsed(text) {
-        return match main_text(&value, text.len()) {
-            Some(inner) => beyond(&inner, 0),
-            None => vec![format!("Its shape: {}", gist(&outline(&value, 0), OUTLINE_CHARS))],
-        };
+        let main = main_text(&value, text.len());
+        let mut lines = main.as_deref().map(|inner| beyond(inner, 0)).unwrap_or_default();
+        if main.is_none() || wraps_a_failure(&value) || tells_of_a_failure(&value) {
+            lines.push(format!("Its shape: {}", gist(&outline(&value, 0), OUTLINE_CHARS)));
+            let complaint = value["stderr"].as_str().filter(|complaint| !complaint.trim().is_empty());
+            lines.extend(complaint.map(|complaint| format!("Its stderr: {}", line(complaint, chars))));
+        }
+        return lines;
     }
     let rest = without_colours(&text[shown..]);
     findings::highlights(&rest, most).into_iter().map(|line| format!("Further on: {}", gist(line, chars))).collect()
+}
+
+/// The text of a result that is a web page. One that was fetched may follow its address, on a line or in a field.
+pub(crate) fn of_web_page(text: &str) -> Option<String> {
+    if is_web_page(text) {
+        return Some(page_text(text));
+    }
+    let fields = parsed(text);
+    let (lead, page) = match &fields {
+        Some(value) => (Cow::Owned(outline(value, 0)), main_text(value, text.len())?),
+        None => text.split_at_checked(text.find("\n<")?).map(|(lead, page)| (lead.into(), page.into()))?,
+    };
+    let is_fetched = lead.len() <= OUTLINE_CHARS && (lead.contains("://") || lead.contains("url"));
+    (is_fetched && is_web_page(&page)).then(|| [&*lead, &page_text(&page)].join("\n"))
 }
 
 /// Leaves out a terminal's escape sequences.
@@ -180,46 +201,6 @@ fn outline(value: &Value, depth: usize) -> String {
         number if number.is_f64() && number.as_f64().is_some_and(|size| size.abs() >= ROUNDED_FROM) => "…".into(),
         plain => json::write(plain),
     }
-}
-
-pub(crate) fn is_web_page(text: &str) -> bool {
-    let start = text.trim_start_matches(['\u{feff}', ' ', '\n', '\r', '\t']).as_bytes();
-    ["<!doctype html", "<html"]
-        .iter()
-        .any(|tag| start.get(..tag.len()).is_some_and(|own| own.eq_ignore_ascii_case(tag.as_bytes())))
-}
-
-/// What a reader of a web page sees, with a line for each block.
-pub(crate) fn page_text(html: &str) -> String {
-    let (mut text, mut hidden_by) = (String::new(), None);
-    let mut is_comment = false;
-    for piece in html.split('<').skip(1) {
-        if is_comment || piece.starts_with("!--") && hidden_by.is_none() {
-            let after = piece.split_once("-->").map(|(_, after)| after);
-            is_comment = after.is_none();
-            text.extend(after);
-            continue;
-        }
-        let (tag, after) = piece.split_once('>').unwrap_or((piece, ""));
-        let name = tag.trim_start_matches('/').split([' ', '\n', '\t', '/']).next().unwrap_or_default();
-        let is = |known: &&&str| known.eq_ignore_ascii_case(name);
-        hidden_by = match hidden_by {
-            Some(open) => Some(open).filter(|open| !(tag.starts_with('/') && is(open))),
-            None => UNSEEN.iter().find(is).filter(|_| !tag.starts_with('/') && !tag.ends_with('/')),
-        };
-        if hidden_by.is_none() {
-            text.push_str(match (name, tag.starts_with('/')) {
-                ("td" | "th", true) => " | ",
-                ("del" | "s", _) => " ~~ ",
-                ("sup", false) => "^",
-                _ if words::is_among(name, INLINE) => " ",
-                _ => "\n",
-            });
-            text.push_str(after);
-        }
-    }
-    let lines = text.lines().map(|line| line.split_whitespace().collect::<Vec<_>>().join(" "));
-    lines.filter(|line| !line.is_empty()).collect::<Vec<_>>().join("\n")
 }
 
 #[cfg(test)]
@@ -296,10 +277,13 @@ mod tests {
     }
 
     #[test]
-    fn a_pages_text_has_no_comments_and_shows_empty_cells_and_struck_prices() {
-        let page =
-            "<p>Now <!-- <b>free</b> --><del>499</del> 349<sup>99</sup></p><tr><td>Team</td><td></td><td>49</td>";
-        assert_eq!(page_text(page), "Now ~~ 499 ~~ 349^99\nTeam | | 49 |");
+    fn a_fetched_page_is_read_behind_its_address_and_a_source_file_is_not() {
+        let page = format!("<html><script>{}</script><p>Open daily</p>", "x++;".repeat(99));
+        for result in [format!("Contents of https://a.example:\n{page}"), json!({"url": "a", "html": page}).to_string()]
+        {
+            assert!(of_web_page(&result).unwrap().ends_with("\nOpen daily"));
+        }
+        assert_eq!(of_web_page(&format!("The file index.html:\n{page}")), None);
     }
 
     #[test]
@@ -312,6 +296,10 @@ mod tests {
         let text = "first page\nfine\nerror: no linker\nfine\ntest result: FAILED. 1 failed\n";
         assert_eq!(beyond(text, 11), ["Further on: error: no linker", "Further on: test result: FAILED. 1 failed"]);
         assert_eq!(beyond("[1, 2]", 2), ["Its shape: [2 items, first 1]"]);
+        let wrapped =
+            json!({"stdout": "ran\n".repeat(90) + "3 passed", "stderr": "Coverage is too low", "exit_code": 2});
+        let lines = beyond(&wrapped.to_string(), 9);
+        assert!(lines[1].contains("exit_code: 2") && lines[2] == "Its stderr: Coverage is too low", "{lines:?}");
         assert_eq!(beyond("plain\nwords", 2), [""; 0]);
     }
 }

@@ -364,18 +364,29 @@ fn a_command_that_was_only_shown_to_the_user_is_not_said_to_have_run() {
 
 #[test]
 fn a_short_correction_stays_as_long_as_the_order_that_it_corrects() {
-    let mut agent = Setup::new("openai-chat", 16_000).start();
-    agent.exchange(
-        "Gladly.",
-        "Book the Seehotel Lindau for Thursday: forty guests, vegetarian buffet, lakeside terrace.",
-    );
-    agent.exchange("Noted.", "No, Friday.");
-    let mut sent = agent.send();
-    for turn in 0..120 {
-        agent
-            .exchange(&prose("reply", 300), &format!("Is it due on Friday? {}", prose(&format!("question{turn}"), 80)));
-        sent = agent.send();
+    for later in [&["No, Friday."][..], &["Thanks.", "Oops, I meant Friday."], &["Ja.", "Danke.", "Es sind 48."]] {
+        let mut agent = Setup::new("openai-chat", 16_000).start();
+        let order = "Book the Seehotel Lindau for Thursday: 40 guests, vegetarian buffet, lakeside terrace.";
+        agent.exchange("Gladly.", order);
+        later.iter().for_each(|said| agent.exchange("Noted.", said));
+        let mut sent = agent.send();
+        for turn in 0..120 {
+            let question = format!("Is it due on Friday? {}", prose(&format!("question{turn}"), 80));
+            agent.exchange(&prose("reply", 300), &question);
+            sent = agent.send();
+        }
+        assert!(!ledger(&sent).contains("question9 "));
+        assert!(ledger(&sent).contains(order) && ledger(&sent).contains(later[later.len() - 1]));
     }
-    assert!(!ledger(&sent).contains("question0 "));
-    assert!(ledger(&sent).contains("for Thursday") && ledger(&sent).contains("No, Friday."));
+}
+
+#[test]
+fn an_attachment_that_has_left_is_named_however_much_was_said_since() {
+    let mut agent = Setup::new("anthropic", 8_000).start();
+    for _ in 0..30 {
+        agent.push(Role::Assistant, &[Part::text("Send the next.")]);
+        agent.push(Role::User, &[Part::Image(image(1, 2_000)), Part::text("Here is a receipt.")]);
+    }
+    (0..40).for_each(|turn| agent.exchange(&prose(&format!("reply{turn}"), 100), "Go on."));
+    assert!(ledger(&agent.send()).contains("m2 user: an attachment"));
 }

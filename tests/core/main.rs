@@ -15,6 +15,7 @@ mod making_room;
 mod markers;
 mod measuring;
 mod money;
+mod notes;
 mod paging;
 mod promises;
 mod properties;

@@ -117,6 +117,18 @@ fn what_was_brought_back_leaves_with_its_source_and_a_string_stays_a_string_for_
 }
 
 #[test]
+fn a_figure_comes_back_with_the_one_that_revised_it() {
+    let mut agent = Setup::new("anthropic", 16_000).start();
+    agent.exchange(FACT, "Can you do better?");
+    agent.exchange("I can go down to 410.", "Thank you.");
+    (0..60).for_each(|turn| agent.exchange(&prose(&format!("reply{turn}"), 500), &format!("Go on with step {turn}.")));
+    assert!(!agent.send().shows("down to 410"));
+    agent.exchange("Done.", QUESTION);
+    let sent = agent.send();
+    assert!(sent.shows(FACT) && sent.shows("down to 410"));
+}
+
+#[test]
 fn a_hit_says_that_its_call_was_answered_anew_and_names_the_columns_of_its_table() {
     let mut agent = Setup::new("anthropic", 16_000).settings(json!({"forgetting_price": 0})).start();
     let rows: String = (0..80).map(|number| format!("branch{number} | {number} | 4100\n")).collect();

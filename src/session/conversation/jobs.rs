@@ -94,8 +94,9 @@ impl Conversation {
         let (format, profile) = (self.format()?, self.context(lease.at)?.profile);
         let was_answered = outcome.is_ok();
         let usage = outcome.as_ref().ok().and_then(|response| Usage::read(response).ok());
-        let answer = outcome
-            .and_then(|response| answer::read(format, &response, lease.size, lease.material).map_err(String::from));
+        let replaced = if job.kind == JobKind::Notes { self.state().notes() } else { "" };
+        let answer =
+            outcome.and_then(|response| Ok(answer::read(format, &response, lease.size, lease.material, replaced)?));
         let (failure, (text, opaque)) = (answer.as_ref().err().cloned(), answer.unwrap_or_default());
         let text = if text.is_empty() { text } else { self.redactor().text(text).await? };
         let written = tokens::count(&text);

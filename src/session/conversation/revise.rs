@@ -123,7 +123,7 @@ impl Conversation {
         let again = refreshed.iter().map(|place| (*place, Vacancy { index: place.index, hidden: false }));
         let fills: Vec<_> = alignment.fills.iter().map(vacancy).chain(again).collect();
         alignment.vacated.extend(refreshed.iter().map(|place| place.index));
-        alignment.vacated.sort_unstable();
+        alignment.vacated.sort_by_cached_key(|index| *index);
         let revision =
             Revision { spoils, hides_system_prompt: voids_jobs, ..self.revision(intake, alignment, &fills)? };
         self.journal.commit(Record::Revise(revision))?;

@@ -238,7 +238,7 @@ fn heading(facts: &Facts<'_>, leaving: &[usize], changes: &mut Changes) -> Strin
     let view = &*facts.view;
     // A file holds the earlier texts too, since they name the files before it.
     let mut gone: Vec<_> = earlier_folds(facts).chain(leaving.iter().copied()).collect();
-    gone.sort_unstable();
+    gone.sort_by_cached_key(|round| *round);
     let items: Vec<_> = gone.into_iter().flat_map(|round| facts.rounds[round].items.clone()).collect();
     let first = Ref::Message(items.first().map_or(0, |item| view.items[*item].index));
     if facts.cx.way_back == WayBack::Tool {

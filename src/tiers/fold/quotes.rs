@@ -1,5 +1,7 @@
 //! The user's own words in a ledger, and which of them go when there are too many.
 
+use std::sync::LazyLock;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::base::logarithm::log2;
@@ -23,9 +25,10 @@ const WEIGHED_WORDS: usize = 200;
 /// A message with one of these words is likely to set a rule that still holds, and counts twice.
 const RULE_WORDS: &str = "never always must don't only remember nie niemals immer jamais toujours nunca siempre sempre \
     никогда всегда 永 禁 勿 絶 절";
-/// A short message with one of these words may correct its speaker's last one, so it stays as long as that does.
-const CORRECTING_WORDS: &str = "no actually instead rather sorry wait correction nein doch lieber non plutôt mejor \
-    não нет 不 改 違";
+/// A short message with one of these words may correct one of the last few, so it stays as long as they do.
+const CORRECTING_WORDS: &str = "no actually instead rather sorry oops meant wait correction nein doch lieber non \
+    plutôt mejor não nee nej hayır нет لا नहीं 不 改 違 아니";
+const CORRECTION_REACH: usize = 3;
 const LONGEST_CORRECTION_TOKENS: u64 = 60;
 
 /// Adds the user's words in the `leaving` rounds to the quotes of the earlier ledgers.
@@ -72,12 +75,11 @@ pub(super) fn trim(quotes: &mut Vec<Entry>, cap: u64) {
     }
     let mut ranks: Vec<_> =
         worths(quotes).iter().zip(&sizes).map(|(worth, size)| worth * 1024.0 / *size as f64).collect();
-    let correcting = words::stems(CORRECTING_WORDS);
-    for at in (1..quotes.len()).filter(|at| sizes[*at] <= LONGEST_CORRECTION_TOKENS) {
-        let corrects = words::stems(quotes[at].text()).iter().any(|word| correcting.contains(word));
-        if corrects && quotes[at].speaker() == quotes[at - 1].speaker() {
-            ranks[at] = ranks[at].max(ranks[at - 1]);
-        }
+    // The latest come first, so that a rank is passed on once and not down a whole row of short messages.
+    for at in (1..quotes.len()).rev().filter(|at| sizes[*at] <= LONGEST_CORRECTION_TOKENS) {
+        let corrected =
+            (at.saturating_sub(CORRECTION_REACH)..at).filter(|earlier| may_correct(&quotes[at], &quotes[*earlier]));
+        ranks[at] = corrected.map(|earlier| ranks[earlier]).fold(ranks[at], f64::max);
     }
     let mut order: Vec<_> = (0..quotes.len() - 1).filter(|at| !quotes[*at].is_opening_quote()).collect();
     order.sort_by_cached_key(|at| ranks[*at] as usize);
@@ -93,6 +95,13 @@ pub(super) fn trim(quotes: &mut Vec<Entry>, cap: u64) {
         let share = cap / quotes.len() as u64;
         quotes.iter_mut().filter(|quote| quote.is_opening_quote()).for_each(|quote| quote.shorten(share as u32));
     }
+}
+
+/// A new figure may take the place of an earlier one, in whatever language.
+fn may_correct(quote: &Entry, earlier: &Entry) -> bool {
+    static CORRECTING: LazyLock<Vec<u32>> = LazyLock::new(|| words::stems(CORRECTING_WORDS));
+    [quote, earlier].iter().all(|quote| quote.text().contains(char::is_numeric))
+        || words::stems(quote.text()).iter().any(|word| CORRECTING.contains(word))
 }
 
 /// A quote is worth the bits in its distinct words, given how many of the quotes have each. Later ones count for more.

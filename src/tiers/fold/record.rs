@@ -52,6 +52,7 @@ pub(super) fn entries<'a>(
     let is_listed = lines::that_fit(cx, &exchanges, scope.lines, &|index| is_among(scope.summarised, index));
     let untold = recent.iter().rev().filter(|index| !is_among(scope.retold, **index));
     let mut entries = latest_words(cx.archive, untold.flat_map(|index| cx.archive.parts(*index).rev()), scope.words);
+    entries.extend(attachments(cx.archive, recent, scope.lines));
     entries.extend(relayed_answers(cx.archive, &exchanges, scope.lines));
 
     let listed = || exchanges.iter().zip(&is_listed).filter(|(_, listed)| **listed).map(|(exchange, _)| exchange);
@@ -119,42 +120,48 @@ fn lines_and_excerpts(
 /// since its end may correct its start.
 fn latest_words<'a>(archive: &Archive, parts: impl Iterator<Item = Placed<'a>>, cap: u64) -> Vec<(Ref, Entry)> {
     let (mut entries, mut room) = (Vec::new(), cap);
-    for placed in parts {
+    for placed in parts.filter(|placed| matches!(placed.source, Source::Reply | Source::Command)) {
         let (index, part) = (placed.index, placed.part);
-        let entry = match placed.source {
-            Source::User if part.attachments > 0 => Entry::Remark { index, text: "user: an attachment".into() },
-            Source::Document => Entry::Remark { index, text: format!("user: a {}", search::label(archive, placed)) },
-            Source::Reply | Source::Command => {
-                // A command has a line of its own.
-                let prose = if placed.source == Source::Reply { &part.text } else { part.prose() }.trim_end();
-                let passages = &part.passages()[..part.passages().partition_point(|own| own.bytes.start < prose.len())];
-                let mut share = cap / REPLIES_THAT_FIT;
-                let fits =
-                    |passage: &&Passage| share.checked_sub(passage.tokens.into()).map(|left| share = left).is_some();
-                let first = passages.len() - passages.iter().rev().take_while(fits).count();
-                match passages.get(first) {
-                    None => continue,
-                    Some(passage) if placed.source == Source::Command || first == 0 && !prose.contains('\n') => {
-                        let speaker =
-                            format!("{} said: {}", gist(&part.name, NAME_CHARS), if first > 0 { "…" } else { "" });
-                        let said = gist(&prose[passage.bytes.start..], prose.len());
-                        Entry::Remark { index, text: [speaker.trim_start(), &said].concat() }
-                    }
-                    Some(_) => excerpt::entry(
-                        placed,
-                        &Vec::from_iter(first..passages.len()),
-                        excerpt::label(archive, placed),
-                        None,
-                    ),
-                }
+        // A command has a line of its own.
+        let prose = if placed.source == Source::Reply { &part.text } else { part.prose() }.trim_end();
+        let passages = &part.passages()[..part.passages().partition_point(|own| own.bytes.start < prose.len())];
+        let mut share = cap / REPLIES_THAT_FIT;
+        let fits = |passage: &&Passage| share.checked_sub(passage.tokens.into()).map(|left| share = left).is_some();
+        let first = passages.len() - passages.iter().rev().take_while(fits).count();
+        let entry = match passages.get(first) {
+            None => continue,
+            Some(passage) if placed.source == Source::Command || first == 0 && !prose.contains('\n') => {
+                let speaker = format!("{} said: {}", gist(&part.name, NAME_CHARS), if first > 0 { "…" } else { "" });
+                let said = gist(&prose[passage.bytes.start..], prose.len());
+                Entry::Remark { index, text: [speaker.trim_start(), &said].concat() }
             }
-            _ => continue,
+            Some(_) => {
+                excerpt::entry(placed, &Vec::from_iter(first..passages.len()), excerpt::label(archive, placed), None)
+            }
         };
         let Some(left) = room.checked_sub(entry.tokens().max(SAYING_TOKENS)) else { break };
         entries.push((placed.reference, entry));
         room = left;
     }
     entries.reverse();
+    entries
+}
+
+/// A line for each thing that the user attached, from the latest back, as far as they fit `cap`. Only this tells the
+/// model that there is something to recall.
+fn attachments(archive: &Archive, messages: &[usize], mut cap: u64) -> Vec<(Ref, Entry)> {
+    let mut entries = Vec::new();
+    for placed in messages.iter().rev().flat_map(|index| archive.parts(*index).rev()) {
+        let text = match placed.source {
+            Source::User if placed.part.attachments > 0 => "user: an attachment".into(),
+            Source::Document => format!("user: a {}", search::label(archive, placed)),
+            _ => continue,
+        };
+        let entry = Entry::Remark { index: placed.index, text };
+        let Some(left) = cap.checked_sub(entry.tokens()) else { break };
+        entries.push((placed.reference, entry));
+        cap = left;
+    }
     entries
 }
 

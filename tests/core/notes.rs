@@ -1,0 +1,85 @@
+//! Notes hold all that the assistant has agreed to, whenever the user returns and however the model fails.
+
+use std::cell::Cell;
+use std::rc::Rc;
+
+use serde_json::Value;
+
+use crate::support::MINUTE;
+use crate::support::agent::{Agent, Sent, Setup};
+use crate::support::text::prose;
+
+const TURNS: usize = 60;
+
+fn agreement(turn: usize) -> String {
+    format!("Agreed on item{turn}.")
+}
+
+/// Notes with every agreement that the job was shown.
+fn faithful_notes(job: &Value) -> Value {
+    let shown = job["request"].to_string();
+    let agreements: Vec<_> = (0..TURNS).map(agreement).filter(|agreement| shown.contains(agreement)).collect();
+    format!("# Agreements\n{}", agreements.join("\n")).into()
+}
+
+fn chatting() -> Agent {
+    let mut agent = Setup::new("anthropic", 64_000).completes().start();
+    agent.host.model = Box::new(|job| Ok(faithful_notes(job)));
+    agent
+}
+
+fn turn(agent: &mut Agent, number: usize, minutes: i64) -> Sent {
+    agent.exchange(&format!("{} {}", agreement(number), prose(&format!("reply{number}"), 800)), "Go on.");
+    agent.now += minutes * MINUTE;
+    agent.send()
+}
+
+#[test]
+fn a_fold_after_a_pause_waits_for_notes() {
+    for pause_every in [1, 21] {
+        let (mut agent, mut folds) = (chatting(), 0);
+        for number in 0..TURNS {
+            let sent = turn(&mut agent, number, if number % pause_every == 0 { 600 } else { 0 });
+            assert!((0..=number).all(|earlier| sent.shows(&agreement(earlier))), "turn {number}");
+            folds += usize::from(sent.acted("memory") || sent.acted("snip"));
+        }
+        assert!(folds > 0);
+    }
+}
+
+#[test]
+fn notes_catch_up_on_what_left_while_the_model_was_down() {
+    let (mut agent, is_down) = (chatting(), Rc::new(Cell::new(true)));
+    let outage = Rc::clone(&is_down);
+    agent.host.model = Box::new(move |job| if outage.get() { Err("overloaded") } else { Ok(faithful_notes(job)) });
+    let during: Vec<_> = (0..26).map(|number| turn(&mut agent, number, 600)).collect();
+    assert!(!during[25].shows(&agreement(0)));
+    is_down.set(false);
+    let after: Vec<_> = (26..TURNS).map(|number| turn(&mut agent, number, 600)).collect();
+    assert!((0..TURNS).all(|number| after[after.len() - 1].shows(&agreement(number))));
+}
+
+#[test]
+fn an_answer_that_is_no_notes_leaves_the_earlier_ones() {
+    for answer in ["No changes are needed.", "I'm sorry, but I can't help with that.\nAnything else?"] {
+        let mut agent = chatting();
+        (0..30).for_each(|number| drop(turn(&mut agent, number, 600)));
+        let (notes, jobs) = (agent.host.notes.clone(), agent.host.jobs.len());
+        agent.host.model = Box::new(move |_| Ok(answer.into()));
+        (30..TURNS).for_each(|number| drop(turn(&mut agent, number, 600)));
+        assert!(agent.host.jobs.len() > jobs && notes.contains(&agreement(0)));
+        assert_eq!(agent.host.notes, notes);
+    }
+}
+
+#[test]
+fn notes_within_the_words_that_were_asked_for_are_whole_and_longer_ones_are_cut_with_a_mark() {
+    for (lines, ending) in [(40, "# План"), (300, "договорились подтвердить\n[…]")] {
+        let mut agent = chatting();
+        let line = "Сегодня стороны окончательно согласовали цену, сроки и договорились подтвердить\n";
+        agent.host.model =
+            Box::new(move |_| Ok(format!("Let me think.\n</think>\n{}# План", line.repeat(lines)).into()));
+        (0..25).for_each(|number| drop(turn(&mut agent, number, 600)));
+        assert!(agent.host.notes.starts_with("Сегодня") && agent.host.notes.ends_with(ending), "{}", agent.host.notes);
+    }
+}
