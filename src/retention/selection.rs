@@ -26,6 +26,8 @@ const REFETCHED_PAGE_TOKENS: u32 = 4_000;
 const TURNS_PER_RETURN: u32 = 25;
 /// Of two copies of a text, the one that is not outdated should be chosen.
 const OUTDATED_WORTH: f64 = 0.85;
+/// In a long run an agent returns to what it wrote itself more often than the model's shorter training runs show.
+const OWN_ACTION_WORTH: f64 = 2.0;
 
 /// The passages that stay of one source.
 #[derive(Debug)]
@@ -140,9 +142,9 @@ impl<'a> Selection<'a> {
                 return 0.0;
             }
             let tokens = REFETCH_TOKENS + f64::from(source.placed.part.tokens.min(REFETCHED_PAGE_TOKENS));
-            tokens
-                * forgetting_price
-                * if self.sources.outdated(self.archive, number).is_some() { OUTDATED_WORTH } else { 1.0 }
+            let for_age = if self.sources.outdated(self.archive, number).is_some() { OUTDATED_WORTH } else { 1.0 };
+            let for_kind = if source.placed.source.is_action() { OWN_ACTION_WORTH } else { 1.0 };
+            tokens * forgetting_price * for_age * for_kind
         };
         self.sources.listed.iter().enumerate().map(refetch).collect()
     }

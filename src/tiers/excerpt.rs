@@ -34,15 +34,37 @@ pub(super) fn label(archive: &Archive, placed: Placed<'_>) -> String {
     let Some(call) = archive.call_of(placed) else { return search::label(archive, placed) };
     let tool = if call.source == Source::Call { gist(&call.part.name, LABEL_CHARS) } else { "ran".into() };
     let arguments = match (call.part.file.as_str(), call.part.command()) {
-        ("", command) => gist(
-            command.split_once(':').filter(|(name, _)| !name.contains(' ')).map_or(command, |(_, value)| value),
-            LABEL_CHARS,
-        ),
-        // The end of a long path tells most.
-        (file, _) => match file.char_indices().rev().nth(LABEL_CHARS) {
-            Some((at, _)) => format!("…{}", gist(&file[at..], 2 * LABEL_CHARS)),
-            None => gist(file, LABEL_CHARS),
-        },
+        ("", command) => gist(telling_part(command), LABEL_CHARS),
+        (file, _) => end_of_path(file),
     };
     format!("{}{tool}({arguments})", if placed.source.is_action() { "your " } else { "" })
+}
+
+/// The arguments without the name of the first, and without a `cd` to where the command runs.
+fn telling_part(arguments: &str) -> &str {
+    let value = arguments.split_once(':').filter(|(name, _)| !name.contains(' ')).map_or(arguments, |(_, value)| value);
+    let after_cd = value.trim_ascii_start().strip_prefix("cd ").and_then(|rest| rest.split_once(" && "));
+    after_cd.filter(|(folder, _)| !folder.contains('\n')).map_or(value, |(_, command)| command)
+}
+
+/// A long path is cut to its file and the folder that holds it.
+fn end_of_path(path: &str) -> String {
+    let mut separators = path.bytes().enumerate().rev().filter(|(_, byte)| matches!(byte, b'/' | b'\\'));
+    match separators.nth(1).filter(|_| path.len() > LABEL_CHARS) {
+        Some((at, _)) => format!("…{}", gist(&path[at..], 2 * LABEL_CHARS)),
+        None => gist(path, 2 * LABEL_CHARS),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_label_leaves_out_where_the_work_is_done() {
+        let root = "/home/odile/projects/shop/.work/trees/release";
+        assert_eq!(telling_part(&format!("command: cd {root} && make test")), "make test");
+        assert_eq!(end_of_path(&format!("{root}/src/cart.py")), "…/src/cart.py");
+        assert_eq!(end_of_path("shop/src/cart.py"), "shop/src/cart.py");
+    }
 }
