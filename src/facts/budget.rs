@@ -20,7 +20,7 @@ pub(crate) struct Budget {
     /// The most input that the provider may turn out to take. It is above the limit unless the user or the provider
     /// itself has given the window, since some providers let the reply's room be used for input.
     pub ceiling: u32,
-    /// The window is more than what the model's name suggests, so a request that is over it is an error.
+    /// Whether the window is known, and not guessed from the model's name. Only then is a request over it an error.
     pub is_certain: bool,
     /// The most text that fits the server's cap on bytes.
     pub fits_body: u32,

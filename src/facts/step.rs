@@ -86,7 +86,7 @@ impl<'a> Facts<'a> {
         self.body_limits.are_exceeded(&self.view, &self.measure)
     }
 
-    /// The caps that are more than a guess. Only they may cost the newest turn anything.
+    /// The caps on the body that are known, and not guessed. Only these justify cutting the newest turn.
     pub(crate) fn certain_body_limits(&self) -> BodyLimits {
         self.body_limits.with_bytes(self.cx.byte_ceiling)
     }
@@ -145,8 +145,8 @@ impl<'a> Facts<'a> {
         self.is_over_body_limit().then_some(ReasonCode::OverBodyLimit)
     }
 
-    /// Other makers' models in Anthropic's format want thinking in each of their turns, and none can be made up. That
-    /// format merges neighbours of one role, so there our messages go without bridges.
+    /// Whether a filler turn of the assistant's, a bridge, may be inserted. In Anthropic's format, models other than Claude
+    /// want thinking in every such turn, which a bridge lacks. That format merges neighbours of one role, so needs none.
     pub(crate) fn takes_bridges(&self) -> bool {
         let profile = &self.cx.profile;
         let is_claude = profile.provider == Provider::Anthropic && profile.known || profile.binding != Binding::Free;

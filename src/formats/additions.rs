@@ -15,7 +15,7 @@ const BAD_REPLIES: [&str; 3] = ["tool_use_failed", "failed to call", "parsing"];
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Addition {
-    /// The recall tool, in a request that has no other.
+    /// The recall tool, in a request that has no other function.
     RecallTool,
     /// The option that asks a stream for its usage.
     StreamUsage,

@@ -68,6 +68,11 @@ pub(crate) trait Dialect: Sync {
         json!({"role": "assistant", "content": text})
     }
 
+    /// Adds `text` to the end of a message's content, if that is one string.
+    fn extend_string(&self, message: &Value, text: &str) -> Option<Patch> {
+        Some(Patch::set(path!["content"], [message["content"].as_str()?, text].concat()))
+    }
+
     /// Puts `text` in the place of the texts within a result, which has at least one, and leaves its other parts.
     fn shorten(&self, _message: &Value, result: &Block, text: &str) -> Vec<Patch> {
         let first = result.text_parts.first().map(|part| Patch::set(child(part, "text"), text));

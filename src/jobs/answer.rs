@@ -21,8 +21,8 @@ const CALL_MARKUP: [&str; 8] = [
 ];
 
 /// A short answer that opens with one of these is a model's refusal.
-const APOLOGIES: [&str; 6] = ["I'm sorry", "I’m sorry", "I am sorry", "Sorry,", "I can't", "I cannot"];
-const LONGEST_APOLOGY_BYTES: usize = 300;
+const APOLOGIES: [&str; 7] = ["I apolog", "I'm sorry", "I’m sorry", "I am sorry", "Sorry,", "I can't", "I cannot"];
+const LONGEST_NON_ANSWER_BYTES: usize = 300;
 const CUT: &str = "\n[…]";
 const CUT_TOKENS: u32 = 4;
 
@@ -55,10 +55,11 @@ pub(crate) fn read(
     }
 }
 
-/// Whether a text is an apology, or one line such as "Nothing has changed" in the place of notes with several.
+/// Whether a short text is an apology, or a remark such as "Nothing has changed" in the place of notes under headings.
 fn is_no_answer(text: &str, replaced: &str) -> bool {
-    text.len() <= LONGEST_APOLOGY_BYTES && APOLOGIES.iter().any(|apology| text.starts_with(apology))
-        || !text.contains('\n') && replaced.contains('\n') && text.len() < replaced.len()
+    let has_heading = |text: &str| text.lines().any(|line| line.starts_with('#'));
+    text.len() <= LONGEST_NON_ANSWER_BYTES
+        && (APOLOGIES.iter().any(|apology| text.starts_with(apology)) || has_heading(replaced) && !has_heading(text))
 }
 
 /// Reads a whole response, or plain text.

@@ -274,6 +274,11 @@ impl Message {
         self.kinds & kind.bit() != 0
     }
 
+    /// Whether the message is on the user's side, and answers no call.
+    pub(crate) fn opens_a_turn(&self) -> bool {
+        self.role == Role::User && !self.has(Kind::Result)
+    }
+
     /// Whether the message has blocks, and all are of this kind.
     pub(crate) fn has_only(&self, kind: Kind) -> bool {
         self.kinds == kind.bit()

@@ -53,7 +53,7 @@ pub(crate) struct Decision {
     pub needs: Needs,
 }
 
-/// What a decision drew on that was not complete. Its maker completes that, and decides again.
+/// Says whether the archive or its index was incomplete for a decision. If so, the caller completes it and plans again.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) struct Needs {
     pub archive: bool,

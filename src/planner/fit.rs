@@ -11,7 +11,7 @@ use crate::tiers::fold::Fold;
 use crate::tiers::{Action, assembly, microcompact, page};
 use crate::view::rounds;
 
-/// One way of giving something up, for the reason that it is passed.
+/// One fallback that shrinks the request. It is given the reason code to record.
 type Step = fn(&Facts<'_>, ReasonCode) -> Option<Action>;
 
 /// Refuses a request whose fixed part alone is too large, before any model is called for it.

@@ -13,7 +13,7 @@ use crate::tiers::{Figures, Offer, memory};
 /// A round that could go now has been idle for only about this share of the time that it has been carried.
 const IDLE_SHARE: f64 = 0.6;
 
-/// Some of what leaves will be missed. At the usual price, that is taken to cost as much as reading it so many times.
+/// Removed text may be needed again. By default, that risk is priced as this many reads of it.
 const RISK_IN_READS: f64 = 6.0;
 /// From this share of its price on, an edit is a few steps away.
 const NEARLY_PAID: f64 = 0.75;

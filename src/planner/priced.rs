@@ -142,7 +142,7 @@ fn buy(draft: &mut Draft<'_>, retention: &Retention, offer: Offer, forced: Optio
     let verdict = |quote: Quote| match quote.verdict() {
         _ if quote.freed > 0 && forced.is_some() => forced.ok_or(ReasonCode::BelowThreshold),
         _ if quote.freed < worthwhile => Err(ReasonCode::BelowThreshold),
-        // A pause cannot be foreseen, so the notes that a fold calls for are ordered only after it.
+        // Notes cannot be ordered ahead of an unforeseen pause, so a fold on a cold cache waits until they arrive.
         Some(ReasonCode::CacheCold) if is_snip && memory::are_notes_awaited(facts) => Err(ReasonCode::NotReady),
         verdict => verdict.ok_or(ReasonCode::NotWorthIt),
     };

@@ -89,8 +89,8 @@ impl Conversations {
         }
         // The last turn comes first, so that each patch leaves the positions of those after it as they are.
         for (age, (turn, ahead)) in turns.into_iter().rev().enumerate() {
-            // A random call id proves where a reply came from. Then the host may have changed the blocks that ended
-            // that request, and in the newest turn anything, since the model is still waiting for its answer.
+            // A random call id identifies a reply. So that may match although the host has changed the last messages ahead
+            // of it, or any message if it is the newest turn, for which the model still awaits its results.
             let nearby = grounds[ahead.saturating_sub(ONE_OFF)..=ahead].iter();
             let nearby = nearby.filter_map(|ground| by_ground.get(&ground.0)).flatten().copied();
             let candidates = nearby.chain(hidden.iter().take(if age == 0 { usize::MAX } else { 0 }));
@@ -156,20 +156,23 @@ impl Conversations {
 }
 
 /// A hash of what a turn says and calls, and whether it has a random call id. Clients join, split and trim the texts of a
-/// reply and drop its thinking, so none of that counts. They change arguments too, which count only where no id tells.
+/// reply and drop its thinking, so none of that counts. Arguments count only where the id is not random.
 fn identify(format: Format, turn: &[Message]) -> (Digest, bool) {
     let blocks = || turn.iter().flat_map(|message| &message.blocks);
     let texts = blocks().filter(|block| block.kind == Kind::Text);
     let mut said: String = texts.flat_map(|block| block.text.split_whitespace()).collect();
-    let mut is_unique = false;
+    let (mut is_unique, mut arguments) = (false, 0_u64);
     for call in blocks().filter(|block| block.kind == Kind::Call) {
         // Gemini's calls often have no id, and its clients then make one up. Some servers put the tool's name in the id.
-        let is_random = format != Format::Gemini && ids::looks_random(&call.id.replace(&call.name, ""));
         let id = if format == Format::Gemini { "" } else { &call.id };
-        said.extend(["\0", &call.name, "\0", id, if is_random { "" } else { &call.text }]);
+        let is_random = ids::looks_random(&id.replace(&call.name, ""));
+        said.extend(["\0", &call.name, "\0", id]);
+        // Clients reorder arguments and add nulls, and a sum over the other lines stays the same.
+        let lines = call.text.lines().filter(|line| !is_random && !line.ends_with(": null"));
+        arguments = lines.map(|line| xxh3_64(line.as_bytes())).fold(arguments, u64::wrapping_add);
         is_unique |= is_random;
     }
-    (Digest(xxh3_64(said.as_bytes())), is_unique)
+    (Digest(xxh3_64(said.as_bytes()).wrapping_add(arguments)), is_unique)
 }
 
 /// Puts the late results among the client's own, which are in the message `next` at the position `at` or start there.

@@ -240,7 +240,7 @@ impl Intake {
         self.parsed.get(&position)
     }
 
-    /// The spellings of the messages that this redactor has let through or made.
+    /// The hashes of the exact JSON of the messages that this redactor has let through or made.
     pub(super) fn clean_spellings(&self) -> impl Iterator<Item = u64> {
         self.cleaned.values().map(|listed| listed.spelling)
     }
@@ -253,7 +253,7 @@ impl Intake {
         Ok(messages.iter().map(|message| message.fingerprint).collect())
     }
 
-    /// What cleans a request whose history the server holds. Nothing of it is stored, but its new turn is still sent.
+    /// The patches that redact a request whose history the server holds. It is not stored, but its new turn is sent.
     pub(super) async fn cleaning_of(&self, text: &str) -> Result<Vec<Patch>> {
         let head = self.head()?;
         let (field, mut patches) = (head.format.shape().history, head.patches.clone());

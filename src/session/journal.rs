@@ -21,7 +21,7 @@ const SHORTEST_REPEATED: usize = 64;
 /// To tell that the log is still the same one, a catch-up reads at most this many of its known records again.
 const MOST_REREAD: u64 = 8;
 
-/// What the running command will do about a failure, which is then not tolerated.
+/// The failures that the running command will retry, and that `passthrough` must therefore not swallow.
 #[derive(Debug, Clone, Default)]
 pub(super) struct Recovery {
     /// It starts again after losing a race with another worker.
@@ -61,7 +61,7 @@ pub(super) struct Journal {
     pub stored_format: Option<Format>,
     /// In shadow mode, which reads no store, the log that the session began with.
     pub inherited: String,
-    /// The log that this one is deleted with, and a count of records that it exceeds for as long as it exists.
+    /// The log whose deletion also deletes this one, and an offset past which it has records for as long as it exists.
     pub guardian: Option<(String, u64)>,
 }
 

@@ -11,7 +11,7 @@ use crate::base::error::Result;
 use crate::log::State;
 use crate::model::message::Role;
 
-/// Many conversations start with the same greeting, answer and sequel.
+/// Unrelated conversations often share this many opening messages, so such a match proves nothing.
 pub(super) const SHORTEST_OPENING: usize = 3;
 /// They may also share the examples in their first request, which are assumed to be no more than this.
 const LONGEST_OPENING: usize = 16;
@@ -68,8 +68,8 @@ pub(super) fn words(text: &str) -> impl Iterator<Item = String> {
 
 /// Whether a request that is taken for an edit could as well be another user's, whose history is much the same.
 ///
-/// This decides only what becomes of a recall call that no response was seen to make. A host that `reports_calls` should
-/// have none of those, so for it any change is doubt enough.
+/// The answer affects only the recall calls that no observed response has made. A host that `reports_calls` should have
+/// none of those, so any change to its history raises the doubt.
 pub(super) fn may_be_a_strangers(state: &State, intake: &Intake, alignment: &Alignment, reports_calls: bool) -> bool {
     let overlap = alignment.overlap;
     let swaps_turns =

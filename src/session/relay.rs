@@ -126,7 +126,8 @@ impl Relay {
             return Vec::new();
         }
         // Two texts of a set form do not join to one, so the earlier is left out if the client has not seen it.
-        if self.opening.has_set_form && !self.splicer.has_written() {
+        let has_text = || format.dialect().read_answer(response).is_some_and(|answer| !answer.text.trim().is_empty());
+        if self.opening.has_set_form && !self.splicer.has_written() && has_text() {
             self.shown = Value::Null;
         }
         self.shown = replies.join(&self.shown, response);

@@ -54,7 +54,7 @@ impl Conversations {
                 continue;
             }
             let alignment = cursor.align(key, &mut conversation.journal.state, intake);
-            // Strangers may say the same things later on, so it counts most that a conversation began in the same way.
+            // Unrelated conversations may share later messages, so what ranks first is whether the opening matches.
             let first_spoken = intake.system_messages.len();
             let rank = |Alignment { matched, overlap, .. }: &Alignment| {
                 let begins_alike = matched.binary_search_by_key(&first_spoken, |place| place.position).is_ok();
@@ -147,7 +147,7 @@ impl Conversations {
         let side = Side { key, marks: latest(MARKS).collect(), recalls: self.intake.head()?.head.declares_recall };
         let will_do = |known: &Side| {
             let held = known.marks.iter().filter(|mark| latest(MARKS_LAST).any(|own| own == **mark)).count();
-            // A young conversation may yet have nothing in its marks that others lack.
+            // The messages by which a new conversation is known may all be shared with other conversations.
             *known == side
                 || known.recalls == side.recalls && spoken.len() > MARKS_LAST && 2 * held >= known.marks.len()
         };

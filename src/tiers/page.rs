@@ -3,6 +3,7 @@
 use super::changes::Changes;
 use super::tier::{Action, Proposal, Stage, Terms, Tier, TierInfo};
 use crate::base::tokens;
+use crate::base::wrapper::escape;
 use crate::facts::{Context, Facts, WayBack};
 use crate::model::edit::{Change, Tier as TierId};
 use crate::model::message::{Kind, RESULT_FRAME, Role};
@@ -168,6 +169,8 @@ fn both_ends(text: &str, kept: u32, way_back: &str) -> String {
 fn text_of_page(whole: &str, html: &str, kept: u32, way_back: &str) -> String {
     let shown = tokens::pages(whole, kept).next().unwrap_or_default();
     let what = if shown == whole { "the text" } else { "the start of the text" };
+    // An entity in the page may have been decoded to one of our own tags.
+    let shown = escape(shown);
     format!("{shown}\n[This is {what} of a web page of {} characters.{way_back}]", html.chars().count())
 }
 

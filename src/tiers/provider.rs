@@ -7,7 +7,7 @@ use crate::facts::{Context, Facts};
 use crate::formats::context_management;
 use crate::jobs::{self, Progress};
 use crate::model::edit::{Change, Tier as TierId};
-use crate::model::message::{Kind, Role};
+use crate::model::message::Role;
 use crate::model::reason::ReasonCode;
 
 pub(super) struct ProviderSummary;
@@ -48,7 +48,7 @@ fn summary_end(facts: &Facts<'_>) -> Option<usize> {
     // The summary is an assistant message, so the first message kept must be the user's own.
     let opens_a_turn = |&at: &usize| {
         let (before, item) = (&view.items[at - 1], &view.items[at]);
-        before.message.role == Role::Assistant && item.message.role == Role::User && !item.message.has(Kind::Result)
+        before.message.role == Role::Assistant && item.message.opens_a_turn()
     };
     let frees_enough =
         |&at: &usize| cx.manual.is_some() || facts.measure.span(at..usize::MAX) < (cx.budget.limit / 2).into();

@@ -3,7 +3,6 @@
 use super::edit::Touched;
 use super::{At, Item, Slot, View, ledger};
 use crate::base::error::Result;
-use crate::base::patch::{Patch, path};
 use crate::model::edit::Tier;
 use crate::model::message::Kind;
 
@@ -28,9 +27,9 @@ impl View {
         let (dialect, before) = (self.format.dialect(), self.items[item].message.blocks.len());
         let at = At { item, block: 0 };
         let mut appended = self.items[item].message.blocks.iter().rposition(|block| block.kind == Kind::Text);
-        self.change(at, |value, _| match value["content"].as_str().filter(|_| keeps_string) {
-            Some(said) => vec![Patch::set(path!["content"], [said, JOINT, text].concat())],
-            None => dialect.add_text(value, text),
+        self.change(at, |value, _| {
+            let in_string = keeps_string.then(|| dialect.extend_string(value, &[JOINT, text].concat())).flatten();
+            in_string.map_or_else(|| dialect.add_text(value, text), |patch| vec![patch])
         })?;
         let Item { message, slots, .. } = &mut self.items[item];
         if message.blocks.len() > before {

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::{Item, Origin, View};
 use crate::base::error::Result;
-use crate::model::message::{Kind, Message, Role};
+use crate::model::message::{Message, Role};
 
 /// It is in our tags, so that a reply of the model's is never taken for it.
 const BRIDGE: &str = "<ebbline-note>Understood.</ebbline-note>";
@@ -16,7 +16,7 @@ const BRIDGE: &str = "<ebbline-note>Understood.</ebbline-note>";
 /// Whether `next` may not come straight after `item`, and one of them is ours.
 fn needs_a_bridge(item: &Item, next: &Item) -> bool {
     let is_ours = item.origin != Origin::Original || next.origin != Origin::Original;
-    is_ours && item.message.role == Role::User && next.message.role == Role::User && !next.message.has(Kind::Result)
+    is_ours && item.message.role == Role::User && next.message.opens_a_turn()
 }
 
 impl View {

@@ -21,11 +21,11 @@ const ERROR_PHRASES: [&str; 10] = [
     ": Permission denied",
     ": fatal",
 ];
-/// A log gives a line's level after its time, or in a field.
-const ERROR_LEVELS: [&str; 3] = ["ERROR", "FATAL", "CRITICAL"];
-const ERROR_FIELDS: [&str; 5] =
-    ["level=error", "level=fatal", "level\":\"error", "level\": \"error", "level\":\"fatal"];
-const WORDS_BEFORE_THE_LEVEL: usize = 7;
+/// A log gives a line's level after its time, or in a field. The levels of errors come first.
+const LEVELS: [&str; 8] = ["error", "fatal", "critical", "warn", "warning", "notice", "info", "debug"];
+const ERROR_LEVELS: usize = 3;
+const LEVEL_FIELDS: [&str; 3] = [" level=", "\"level\":", "\"severity\":"];
+const WORDS_UP_TO_THE_LEVEL: usize = 8;
 /// Some programs draw a frame around an error.
 const FRAMES: [char; 2] = [' ', '│'];
 /// A line that is indented this far is quoted, as source code and commit messages are.
@@ -106,11 +106,24 @@ fn is_error(line: &str) -> bool {
 }
 
 fn is_logged_error(line: &str) -> bool {
-    let is_time = |word: &str| word.contains(|letter: char| letter.is_ascii_digit()) && word.contains([':', '-']);
-    let mut words = line.split_ascii_whitespace().take(WORDS_BEFORE_THE_LEVEL + 1);
-    (line.starts_with(['[', '0', '1', '2']) || words.clone().take(3).any(is_time))
-        && words.any(|word| ERROR_LEVELS.contains(&word.trim_matches(['[', ']', ':'])))
-        || line.contains("level") && ERROR_FIELDS.iter().any(|field| line.contains(field))
+    let level = |word: &str| {
+        let name = word.trim_matches(['[', ']', ':']);
+        LEVELS.iter().position(|level| level.eq_ignore_ascii_case(name))
+    };
+    let in_a_field = || {
+        let value = LEVEL_FIELDS.iter().find_map(|field| Some(line.split_once(field)?.1))?;
+        level(value.trim_start_matches([' ', '"']).split([' ', '"']).next()?)
+    };
+    let after_the_time = || {
+        let is_time =
+            |word: &str| word.as_bytes().windows(3).any(|part| matches!(part, [b'0'..=b'9', b':', b'0'..=b'9']));
+        let words = || line.split_ascii_whitespace().take(WORDS_UP_TO_THE_LEVEL);
+        // In small letters and without brackets, the word is part of the message.
+        let mut labels = words().filter(|word| !word.starts_with(|first: char| first.is_ascii_lowercase()));
+        (line.starts_with('[') || words().take(3).any(is_time)).then(|| labels.find_map(level))?
+    };
+    let has_field = line.contains("level") || line.contains("severity");
+    has_field.then(in_a_field).flatten().or_else(after_the_time).is_some_and(|level| level < ERROR_LEVELS)
 }
 
 #[cfg(test)]
@@ -132,6 +145,8 @@ mod tests {
             ("", "2026-03-03 10:00:00 FATAL out of memory", ""),
             ("", "Mar 3 10:00:00 web app[1]: ERROR db down", ""),
             ("", "time=10:00 level=error msg=\"db down\"", ""),
+            ("", "{\"time\":\"10:00\",\"level\":\"ERROR\"}", ""),
+            ("", "2026/03/03 10:00:00 [error] 7#7: no upstream", ""),
             ("", "--- FAIL: TestPay (0.00s)", &"--- PASS: TestShip (0.00s)\n".repeat(300)),
             (" ", "! [rejected] main -> main", ""),
             ("Attempt 1 failed, retrying\nINFO returned 500 error\n", "BUILD SUCCESSFUL", ""),
@@ -150,6 +165,7 @@ mod tests {
             "except ValueError: pass\nlog('db: error while saving')\n",
             "status | count\nFAILED | 12\nOK     | 3\n",
             "6993,Cust 6993,failed,20979\n6994, 2, failed\n",
+            "npm ci --loglevel=error\n10:00:00 INFO found no CRITICAL issues\n12\tif level == ERROR:\n",
             "The account is locked.\nPASSWORD unchanged\n",
             "commit 1\n    TypeError: fix it\n",
             "FAILURE_LIMIT = 3\nif level == ERROR or quiet:\n",

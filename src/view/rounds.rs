@@ -83,7 +83,7 @@ fn leads_to_a_late_result(view: &View, at: usize) -> bool {
 }
 
 fn is_monologue(view: &View, items: Range<usize>) -> bool {
-    let is_said = |item: &Item| item.message.role == Role::User && !item.message.has(Kind::Result);
+    let is_said = |item: &Item| item.message.opens_a_turn();
     items.len() > MONOLOGUE && view.items[items.end - 1 - MONOLOGUE..items.end].iter().all(is_said)
 }
 

@@ -38,8 +38,7 @@ impl Measure {
     pub(crate) fn of(view: &View, head: &Head, profile: &Profile) -> Self {
         let items = &view.items;
         let compacted = items.iter().rposition(|item| item.message.has(Kind::Compaction)).unwrap_or_default();
-        let last_turn =
-            items.iter().rposition(|item| item.message.role == Role::User && !item.message.has(Kind::Result));
+        let last_turn = items.iter().rposition(|item| item.message.opens_a_turn());
         let thinking_from = if profile.keeps_thinking { 0 } else { last_turn.unwrap_or_default() };
         let mut measure = Self { ends: Vec::with_capacity(items.len() + 1), bytes: head.bytes, ..Self::default() };
         measure.kinds[Share::Fixed as usize] = head.tokens.into();

@@ -97,7 +97,7 @@ impl Survey {
         let mut hides_thinking = false;
         for item in &view.items[first_new..] {
             let message = &item.message;
-            hides_thinking |= !profile.keeps_thinking && message.role == Role::User && !message.has(Kind::Result);
+            hides_thinking |= !profile.keeps_thinking && message.opens_a_turn();
             let is_programmatic = message.blocks.iter().any(Block::is_programmatic);
             if is_programmatic
                 || message.role == Role::System

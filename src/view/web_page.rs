@@ -5,8 +5,11 @@ use crate::base::words;
 /// The contents of these elements are not part of a page's text.
 const UNSEEN: [&str; 6] = ["script", "style", "svg", "nav", "noscript", "template"];
 const INLINE: &str = "a b i em strong span code td th sup del s";
-/// Only these are followed when they are hidden, since others need not be closed.
-const CONTAINERS: &str = "div span section p a button form dialog aside ul table";
+/// These elements need not be closed, so they end where the next block begins. The others below have no content.
+const UNCLOSED: &str = "p li tr option dt dd";
+const WITHOUT_CONTENT: &str = "input img br hr link meta source embed";
+const SEPARATORS: [char; 5] = [' ', '\n', '\r', '\t', '/'];
+const NAME_ENDS: [char; 7] = [' ', '\n', '\r', '\t', '/', '>', '='];
 /// The commonest named characters, each ahead of its name. Any other stays as it is written.
 const ENTITIES: &str = "&amp <lt >gt \"quot 'apos \u{a0}nbsp –ndash —mdash …hellip ‘lsquo ’rsquo “ldquo ”rdquo €euro £pound \
     ¥yen ©copy °deg ×times −minus äauml öouml üuuml ÄAuml ÖOuml ÜUuml ßszlig éeacute èegrave àagrave çccedil ñntilde";
@@ -36,11 +39,10 @@ pub(super) fn page_text(html: &str) -> String {
             }
             continue;
         }
-        let (tag, after) = piece.split_once('>').unwrap_or((piece, ""));
-        let tag = Tag::read(tag);
+        let (tag, after) = Tag::read(piece);
         unseen = match unseen {
             Some(open) => Some(open).filter(|open| !(tag.closes && tag.is(open))),
-            None => UNSEEN.into_iter().find(|name| tag.is(name) && !tag.closes && !tag.attributes.ends_with('/')),
+            None => UNSEEN.into_iter().find(|name| tag.is(name) && !tag.closes && !tag.is_empty),
         };
         if unseen.is_none() {
             hidden = tag.follow(hidden);
@@ -55,42 +57,57 @@ pub(super) fn page_text(html: &str) -> String {
 
 struct Tag<'a> {
     name: &'a str,
-    /// Each has a space ahead of it.
-    attributes: &'a str,
+    attributes: Vec<(&'a str, &'a str)>,
     closes: bool,
+    /// Whether it ends in a slash, and so has no content.
+    is_empty: bool,
 }
 
 impl<'a> Tag<'a> {
-    fn read(tag: &'a str) -> Self {
-        let bare = tag.trim_start_matches('/');
-        let (name, attributes) = bare.split_at(bare.find([' ', '\n', '\t', '/']).unwrap_or(bare.len()));
-        Self { name, attributes, closes: bare.len() < tag.len() }
+    /// Reads the tag that a text starts with, just behind its `<`. Returns it with the text that follows it.
+    fn read(text: &'a str) -> (Self, &'a str) {
+        let word = |text: &'a str, ends: &[char]| text.split_at(text.find(ends).unwrap_or(text.len()));
+        let (name, mut rest) = word(text.trim_start_matches('/'), &NAME_ENDS);
+        let mut attributes = Vec::new();
+        loop {
+            let next = rest.trim_start_matches(SEPARATORS);
+            if next.is_empty() || next.starts_with('>') {
+                let is_empty = rest[..rest.len() - next.len()].ends_with('/');
+                return (
+                    Self { name, attributes, closes: text.starts_with('/'), is_empty },
+                    next.get(1..).unwrap_or_default(),
+                );
+            }
+            let (attribute, after) = word(next, &NAME_ENDS);
+            let value;
+            (value, rest) = match after.strip_prefix('=').map(|value| (value, value.chars().next())) {
+                Some((quoted, Some(quote @ ('"' | '\'')))) => quoted[1..].split_once(quote).unwrap_or_default(),
+                Some((bare, _)) => word(bare, &[' ', '\n', '>']),
+                None => ("", after),
+            };
+            attributes.push((attribute, value));
+        }
     }
 
     fn is(&self, name: &str) -> bool {
         self.name.eq_ignore_ascii_case(name)
     }
 
-    /// Whether it has an attribute, and not only such a word within a value.
-    fn has(&self, name: &str) -> bool {
-        let mut outside_quotes = self.attributes.split('"').step_by(2).flat_map(|text| text.split([' ', '\n', '=']));
-        outside_quotes.any(|word| word == name)
-    }
-
     fn value(&self, name: &str) -> Option<&'a str> {
-        Some(self.attributes.split_once(&format!(" {name}=\""))?.1.split_once('"')?.0)
+        self.attributes.iter().find(|(own, _)| own.eq_ignore_ascii_case(name)).map(|(_, value)| *value)
     }
 
     /// Follows the hidden element that is open: its name, and how many of that name are open within it.
     fn follow(&self, hidden: Option<(&'a str, usize)>) -> Option<(&'a str, usize)> {
-        match hidden {
+        let goes_on =
+            |(name, _): &(&str, usize)| !words::is_among(name, UNCLOSED) || words::is_among(self.name, INLINE);
+        match hidden.filter(goes_on) {
             Some((name, within)) if self.is(name) && self.closes => Some((name, within.checked_sub(1)?)),
             Some((name, within)) => Some((name, within + usize::from(self.is(name)))),
             None => {
-                let is_styled_away =
-                    self.value("style").is_some_and(|style| style.replace(' ', "").contains("display:none"));
-                (words::is_among(self.name, CONTAINERS) && (self.has("hidden") || is_styled_away))
-                    .then_some((self.name, 0))
+                let style = self.value("style").unwrap_or_default().replace(' ', "");
+                let is_hidden = self.value("hidden").is_some() || style.contains("display:none");
+                (is_hidden && !self.is_empty && !words::is_among(self.name, WITHOUT_CONTENT)).then_some((self.name, 0))
             }
         }
     }
@@ -108,7 +125,7 @@ impl<'a> Tag<'a> {
             let label = self.value("name").or(self.value("type")).unwrap_or("input");
             push_decoded(text, &format!("[{label}: {}] ", self.value("value").unwrap_or_default()));
         }
-        if (self.is("option") || self.is("input")) && (self.has("selected") || self.has("checked")) {
+        if (self.is("option") || self.is("input")) && (self.value("selected").or(self.value("checked")).is_some()) {
             text.push_str("(chosen) ");
         }
     }
@@ -155,6 +172,13 @@ mod tests {
         let lines =
             "(hidden) Paid!|(hidden) Thanks|(hidden) Declined|Free if < 5 kg|[mail: a@b.c]|Standard|(chosen) Express";
         assert_eq!(page_text(page), lines.replace('|', "\n"));
+    }
+
+    #[test]
+    fn attributes_are_read_however_they_are_quoted() {
+        let page = "<input type='password' value=hunter2><input\nname=count value='3'><p hidden>Old<p class='a hidden'>New\
+            <h2 style='display:none'>Failed</h2><img hidden><b x-show=\"n > 0\" = ==>Hi</b><svg/>There";
+        assert_eq!(page_text(page), "[count: 3]\n(hidden) Old\nNew\n(hidden) Failed\nHi\nThere");
     }
 
     #[test]

@@ -364,7 +364,11 @@ fn a_command_that_was_only_shown_to_the_user_is_not_said_to_have_run() {
 
 #[test]
 fn a_short_correction_stays_as_long_as_the_order_that_it_corrects() {
-    for later in [&["No, Friday."][..], &["Thanks.", "Oops, I meant Friday."], &["Ja.", "Danke.", "Es sind 48."]] {
+    for later in [
+        &["No, Friday."][..],
+        &["Fine.", "No, Monday.", "Good.", "Yes.", "Oops, I meant Friday."],
+        &["Ja.", "Danke.", "Es sind 48."],
+    ] {
         let mut agent = Setup::new("openai-chat", 16_000).start();
         let order = "Book the Seehotel Lindau for Thursday: 40 guests, vegetarian buffet, lakeside terrace.";
         agent.exchange("Gladly.", order);

@@ -61,7 +61,10 @@ fn notes_catch_up_on_what_left_while_the_model_was_down() {
 
 #[test]
 fn an_answer_that_is_no_notes_leaves_the_earlier_ones() {
-    for answer in ["No changes are needed.", "I'm sorry, but I can't help with that.\nAnything else?"] {
+    for answer in [
+        "No changes are needed.\n\nThe notes are up to date.",
+        "I'm sorry, but I can't help with that.\nAnything else?",
+    ] {
         let mut agent = chatting();
         (0..30).for_each(|number| drop(turn(&mut agent, number, 600)));
         let (notes, jobs) = (agent.host.notes.clone(), agent.host.jobs.len());

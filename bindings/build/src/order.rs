@@ -11,7 +11,7 @@ use wasmparser::{Parser, Payload};
 
 /// Functions are compared by the runs of this many bytes that they share.
 const RUN_BYTES: usize = 6;
-/// A run that is in this many functions is near at hand in any order.
+/// A run that is in this many functions is ignored, since gzip finds it in any order.
 const COMMON: usize = 60;
 /// A function is chosen for its likeness to this much of the code just before it.
 const RECENT_BYTES: usize = 8_000;

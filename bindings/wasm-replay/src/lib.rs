@@ -1,4 +1,5 @@
-//! This crate exports replay and the stateless planner to JavaScript. Few programs need them, so they load on demand.
+//! This crate exports replay, the relay and the stateless planner to JavaScript. Few programs need them, so they load
+//! on demand.
 
 use wasm_bindgen::prelude::wasm_bindgen;
 

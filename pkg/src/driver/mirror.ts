@@ -73,7 +73,7 @@ export class Mirror {
 
   /** Returns the fields beside the history, or null if they are as they were. */
   #changedHead(request: Fields): Fields | null {
-    // A field that was JSON is so for as long as it matches its snapshot, and needs no writing to show it.
+    // A field that still matches its snapshot is known to be JSON, so it need not be serialised again.
     if (this.#head.keepMatching([this.#headOf(request, this.#fieldsInHead)]) === 1) return null;
     const head = this.#headOf(request, []);
     this.#head.add(head, "request");

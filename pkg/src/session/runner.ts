@@ -49,7 +49,7 @@ export class Runner {
     return this.#plan;
   }
 
-  /** What the session has spent. Without a sound engine, this is what was last fetched. */
+  /** The session's totals. If the engine has failed or closed, these are the last ones that were fetched. */
   get totals(): Totals {
     this.#fetchTotals();
     return { ...this.#totals };

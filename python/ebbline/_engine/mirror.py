@@ -72,7 +72,7 @@ class Mirror:
             unknown = {name: value for name, value in parts.unknown.items() if name in trusted or is_json(value)}
             return {**parts.head, **unknown}
 
-        # A field that was JSON is so for as long as it matches its snapshot, and needs no writing to show it.
+        # A field that still matches its snapshot is known to be JSON, so it need not be serialised again.
         if self._head.keep_matching([head_of(self._unknown_in_head)]):
             return None
         head = head_of(set())

@@ -39,7 +39,7 @@ def recalls(text=None, arguments='{"ref":"m2"}'):
     return answers(assistant(text, call("call_7Hd2Kp9sWq4LmX3v", "recall_history", arguments)))
 
 
-@pytest.mark.parametrize("id", ["functions.pay:1", "call_000000000001", "call_1767139200123_0"])
+@pytest.mark.parametrize("id", ["functions.pay:1", "call_000000000001", "call_s1t2c0", "functions.GetUserInfo:0"])
 def test_a_call_id_that_was_counted_leads_to_nobody_elses_exchange(gateway, upstream, id):
     paying = assistant(None, call(id, "pay", "{}"))
     upstream.script = [recalls(), answers(paying), answers(assistant("Done."))]
@@ -61,14 +61,24 @@ def test_a_call_that_the_client_has_changed_goes_out_as_the_client_has_it(gatewa
     assert (sent[-2], len(sent)) == (approved, 5 if id == RANDOM_ID else 3)
 
 
+def test_arguments_that_are_only_spelled_anew_keep_their_exchange(gateway, upstream):
+    paying = answers(assistant(None, call("call_0", "pay", '{"sum":9,"to":"Ada"}')))
+    upstream.script = [recalls(), paying, answers(assistant("Ok"))]
+    ask(gateway, user("Pay"))
+    respelled = assistant(None, call("call_0", "pay", '{"to": "Ada", "note": null, "sum": 9}'))
+    ask(gateway, user("Pay"), respelled, result("call_0"))
+    assert len(upstream.calls[-1].json["messages"]) == 5
+
+
 def test_a_recall_whose_arguments_are_no_json_does_not_spoil_the_history(gateway, upstream):
     upstream.script = [recalls(arguments='{"ref": m0}'), answers(assistant("Done."))]
     ask(gateway, user("Pay"))
     assert upstream.calls[1].json["messages"][1]["tool_calls"][0]["function"]["arguments"] == "{}"
 
 
-def test_a_structured_reply_is_the_last_responses_alone(gateway, upstream):
-    upstream.script = [recalls('{"answer":"let me look"}'), answers(assistant('{"answer":"42"}'))]
+@pytest.mark.parametrize(("first", "last"), [('{"answer":"let me look"}', '{"answer":"42"}'), ('{"answer":"42"}', "")])
+def test_a_structured_reply_is_the_last_text_alone(gateway, upstream, first, last):
+    upstream.script = [recalls(first), answers(assistant(last))]
     assert ask(gateway, user("Sum?"), response_format={"type": "json_object"})["content"] == '{"answer":"42"}'
 
 

@@ -32,6 +32,7 @@ def recalls(call):
         {},
         {"x_ebbline_session": UUID},
         {"x_session_id": "supportchat20260101prod"},
+        {"x_session_id": "CustomerSupportChatSession"},
         {"thread_id": "chat-2026-12-29-0001"},
     ],
 )

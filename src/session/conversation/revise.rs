@@ -1,4 +1,4 @@
-//! Making the history match the caller's list, and keeping the edits and jobs whose ground has not changed.
+//! Updates the history to match the caller's list, and keeps the edits and jobs whose messages are unchanged.
 
 use std::sync::Arc;
 

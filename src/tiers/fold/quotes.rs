@@ -1,7 +1,5 @@
 //! The user's own words in a ledger, and which of them go when there are too many.
 
-use std::sync::LazyLock;
-
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::base::logarithm::log2;
@@ -28,7 +26,7 @@ const RULE_WORDS: &str = "never always must don't only remember nie niemals imme
 /// A short message with one of these words may correct one of the last few, so it stays as long as they do.
 const CORRECTING_WORDS: &str = "no actually instead rather sorry oops meant wait correction nein doch lieber non \
     plutôt mejor não nee nej hayır нет لا नहीं 不 改 違 아니";
-const CORRECTION_REACH: usize = 3;
+const CORRECTION_REACH: usize = 4;
 const LONGEST_CORRECTION_TOKENS: u64 = 60;
 
 /// Adds the user's words in the `leaving` rounds to the quotes of the earlier ledgers.
@@ -75,12 +73,7 @@ pub(super) fn trim(quotes: &mut Vec<Entry>, cap: u64) {
     }
     let mut ranks: Vec<_> =
         worths(quotes).iter().zip(&sizes).map(|(worth, size)| worth * 1024.0 / *size as f64).collect();
-    // The latest come first, so that a rank is passed on once and not down a whole row of short messages.
-    for at in (1..quotes.len()).rev().filter(|at| sizes[*at] <= LONGEST_CORRECTION_TOKENS) {
-        let corrected =
-            (at.saturating_sub(CORRECTION_REACH)..at).filter(|earlier| may_correct(&quotes[at], &quotes[*earlier]));
-        ranks[at] = corrected.map(|earlier| ranks[earlier]).fold(ranks[at], f64::max);
-    }
+    tie_corrections(quotes, &sizes, &mut ranks);
     let mut order: Vec<_> = (0..quotes.len() - 1).filter(|at| !quotes[*at].is_opening_quote()).collect();
     order.sort_by_cached_key(|at| ranks[*at] as usize);
     let mut stays = vec![true; quotes.len()];
@@ -97,11 +90,21 @@ pub(super) fn trim(quotes: &mut Vec<Entry>, cap: u64) {
     }
 }
 
-/// A new figure may take the place of an earlier one, in whatever language.
-fn may_correct(quote: &Entry, earlier: &Entry) -> bool {
-    static CORRECTING: LazyLock<Vec<u32>> = LazyLock::new(|| words::stems(CORRECTING_WORDS));
-    [quote, earlier].iter().all(|quote| quote.text().contains(char::is_numeric))
-        || words::stems(quote.text()).iter().any(|word| CORRECTING.contains(word))
+/// Raises the rank of each short quote that may correct one of the last few to the rank of that one.
+fn tie_corrections(quotes: &[Entry], sizes: &[u64], ranks: &mut [f64]) {
+    let (correcting, own_ranks) = (words::stems(CORRECTING_WORDS), ranks.to_vec());
+    let has_figure = |at: usize| quotes[at].text().contains(char::is_numeric);
+    for at in (1..quotes.len()).filter(|at| sizes[*at] <= LONGEST_CORRECTION_TOKENS) {
+        let says_so = words::stems(quotes[at].text()).iter().any(|word| correcting.contains(word));
+        for earlier in at.saturating_sub(CORRECTION_REACH)..at {
+            if says_so {
+                ranks[at] = ranks[at].max(ranks[earlier]);
+            } else if has_figure(at) && has_figure(earlier) {
+                // A new figure may replace an old one in any language. Figures are common, so their ties form no chain.
+                ranks[at] = ranks[at].max(own_ranks[earlier]);
+            }
+        }
+    }
 }
 
 /// A quote is worth the bits in its distinct words, given how many of the quotes have each. Later ones count for more.

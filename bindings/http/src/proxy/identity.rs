@@ -22,7 +22,8 @@ const SUBAGENT_HEADER: &str = "x-claude-code-agent-id";
 const SUBAGENT_DIGITS: usize = 8;
 const KEY_HEADERS: [&str; 3] = ["x-api-key", "api-key", "x-goog-api-key"];
 /// Gateways and API managers take credentials in headers of their own, whose names end in one of these.
-const CREDENTIAL_ENDINGS: [&str; 5] = ["key", "token", "secret", "auth", "authorization"];
+const CREDENTIAL_ENDINGS: [&str; 6] = ["key", "token", "secret", "auth", "authorization", "assertion"];
+const PER_REQUEST_ENDINGS: [&str; 3] = ["idempotency-key", "csrf-token", "request-token"];
 /// A JWT begins like this, and so do the tokens of Claude's subscriptions, Google's logins and GitHub Copilot.
 const LOGIN_PREFIXES: [&str; 7] = ["eyJ", "sk-ant-oat", "ya29.", "gho_", "ghu_", "github_pat_", "tid="];
 const SHORTEST_RANDOM_RUN: usize = 20;
@@ -125,7 +126,7 @@ pub(crate) fn belongs_to(session: &str, own: &str) -> bool {
 
 fn holds_a_credential(header: &str) -> bool {
     CREDENTIAL_ENDINGS.iter().any(|ending| header.ends_with(ending))
-        && !header.ends_with("idempotency-key")
+        && !PER_REQUEST_ENDINGS.iter().any(|ending| header.ends_with(ending))
         && !header.starts_with("x-ebbline-")
 }
 
@@ -134,7 +135,7 @@ fn is_random(id: &str) -> bool {
     let is_plain =
         id.len() <= LONGEST_CLIENT_ID && id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
     let is_long = uuid::Uuid::try_parse(id).is_ok() || id.split(['-', '_']).any(|run| run.len() >= SHORTEST_RANDOM_RUN);
-    is_plain && is_long && looks_random(id)
+    is_plain && is_long && id.matches(char::is_numeric).count() >= 2 && looks_random(id)
 }
 
 fn hash<'a>(parts: impl IntoIterator<Item = &'a [u8]>) -> String {

@@ -52,8 +52,8 @@ pub(super) struct Relaying {
     response: reqwest::Response,
     /// The start of the response's body, if it has been read ahead.
     read_ahead: Option<Bytes>,
-    /// The server has sent only white space so far, as some do to keep a connection open until the reply is ready.
-    is_stalling: bool,
+    /// Whether a reply that is no stream began with white space, which some servers send to keep the connection open.
+    is_kept_alive: bool,
     hung_up: CancellationToken,
 }
 
@@ -65,7 +65,7 @@ impl Relaying {
             request,
             response,
             read_ahead: None,
-            is_stalling: false,
+            is_kept_alive: false,
             hung_up: CancellationToken::new(),
         }
     }
@@ -76,8 +76,8 @@ impl Relaying {
             Ok(chunk) => self.read_ahead = chunk,
             Err(error) => return refuse(StatusCode::BAD_GATEWAY, &unreachable(error)),
         }
-        self.is_stalling = self.read_ahead.as_ref().is_some_and(|chunk| chunk.trim_ascii().is_empty());
-        if self.is_stalling {
+        self.is_kept_alive = self.read_ahead.as_ref().is_some_and(|chunk| chunk.trim_ascii().is_empty());
+        if self.is_kept_alive {
             return self.stream();
         }
         let mut sink = Sink::Whole(String::new());
@@ -99,6 +99,8 @@ impl Relaying {
             gateway.metrics.streams.inc();
             let last = match self.relay(&mut Sink::Stream(pieces.clone())).await {
                 Ok(()) | Err(Break::HungUp) => None,
+                // An error's body would read as a reply behind the status that has gone out.
+                Err(Break::Refused(refused)) if self.is_kept_alive => Some(Err(refused.status.to_string())),
                 Err(Break::Refused(refused)) => Some(Ok(self.reply.fail(&refused.text()))),
                 // An error breaks the client's connection too, so that it cannot take a part for the whole.
                 Err(Break::Reset(cause)) => Some(Err(cause)),
@@ -151,10 +153,11 @@ impl Relaying {
             sink.write(self.reply.pass(&plain)).await;
             return Ok(true);
         }
+        let mut is_stalling = self.is_kept_alive;
         while !self.reply.is_response_over() {
             let Some(chunk) = self.next_chunk().await? else { return Ok(true) };
-            self.is_stalling &= chunk.trim_ascii().is_empty();
-            sink.write(if self.is_stalling { "\n".into() } else { self.reply.pass(&chunk) }).await;
+            is_stalling &= chunk.trim_ascii().is_empty();
+            sink.write(if is_stalling { "\n".into() } else { self.reply.pass(&chunk) }).await;
         }
         Ok(false)
     }
