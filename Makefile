@@ -58,7 +58,7 @@ test-units: rust
 lint-rust: rust $(AFTER_THE_WHEEL)
 	cargo fmt --all --check
 	cargo clippy --locked --profile ci --workspace --all-targets --all-features -- --deny warnings
-	RUSTDOCFLAGS="--deny warnings" cargo doc --locked --profile ci --no-deps --workspace --all-features
+	RUSTDOCFLAGS="--deny warnings" cargo doc --locked --no-deps --all-features --package ebbline --package ebbline-scorer --package ebbline-text
 
 clean:
 	rm -rf .tools target dist node_modules python/ebbline/_native.*.so

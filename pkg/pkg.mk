@@ -54,8 +54,9 @@ js: $(WASM_READY) js-env
 	cp $(WASM_DIR)/ebbline_wasm.ready.wasm pkg/dist/ebbline.wasm
 	cp $(WASM_DIR)/ebbline_wasm_replay.ready.wasm pkg/dist/ebbline-replay.wasm
 
+# By default Node leaves one core idle, and this suite is often the last to end.
 test-js: js python postgres
-	node --expose-gc --test 'pkg/test/**/*.test.js'
+	node --expose-gc --test --test-concurrency=$$(getconf _NPROCESSORS_ONLN) 'pkg/test/**/*.test.js'
 
 # The build of the package has already run tsc in strict mode.
 lint-js: js
