@@ -21,8 +21,10 @@ function gitUrl() {
 }
 
 test("the crate packages, and builds from its package", () => {
+  // In a folder that was used before, Cargo would take the earlier package of a crate with the same version.
+  const options = ["--locked", "--allow-dirty", "--target-dir", temporaryFolder()];
   assert.match(
-    run(ROOT, "cargo", ["package", "--locked", "--allow-dirty", ...CRATES.flatMap((name) => ["--package", name])]),
+    run(ROOT, "cargo", ["package", ...options, ...CRATES.flatMap((name) => ["--package", name])]),
     /Verifying ebbline v/,
   );
 });
