@@ -2,6 +2,8 @@
 
 use std::cell::LazyCell;
 
+use ebbline_text::terms::Term;
+
 use crate::evidence::{Evidence, SourceUse};
 use crate::features::TermFeatures;
 use crate::trees::TREES;
@@ -11,12 +13,15 @@ use crate::trees::TREES;
 pub struct Chances<'e> {
     evidence: &'e Evidence<'e>,
     by_term: Vec<f64>,
+    /// How often the text that has been chosen to stay shows each term.
+    showings: Vec<u32>,
 }
 
 impl<'e> Chances<'e> {
     /// Scores every term that is not covered.
     pub fn of(evidence: &'e Evidence<'e>) -> Self {
-        let mut chances = Self { evidence, by_term: vec![0.0; evidence.terms.len()] };
+        let terms = evidence.terms.len();
+        let mut chances = Self { evidence, by_term: vec![0.0; terms], showings: vec![0; terms] };
         let has_terms_to_score =
             |passage: usize| evidence.terms_of(passage).iter().any(|number| evidence.is_scored_in(*number, passage));
         let mut scored = Vec::new();
@@ -46,13 +51,35 @@ impl<'e> Chances<'e> {
         }
     }
 
-    /// The sum over the terms of a passage.
+    /// The sum over the terms of a passage that are not shown.
     pub fn in_passage(&self, passage: usize) -> f64 {
-        self.evidence.terms_of(passage).iter().map(|number| self.by_term[*number as usize]).sum()
+        self.evidence.terms_of(passage).iter().map(|number| self.unshown(*number as usize)).sum()
     }
 
-    /// Notes that a passage stays in view, so that no other gains by showing its terms.
-    pub fn cover(&mut self, passage: usize) {
-        self.evidence.terms_of(passage).iter().for_each(|number| self.by_term[*number as usize] = 0.0);
+    /// The same over all the passages from this one on. A term that several of them hold counts once.
+    pub fn from_passage(&self, first: usize) -> f64 {
+        let held = self.evidence.terms.iter().enumerate().filter(|(_, term)| term.latest as usize > first);
+        held.map(|(number, _)| self.unshown(number)).sum()
+    }
+
+    /// Notes that a text with these terms stays in view, so that no other gains by showing them.
+    pub fn show(&mut self, terms: &[Term]) {
+        for number in terms.iter().filter_map(|term| self.evidence.numbers.get(term)) {
+            self.showings[*number as usize] += 1;
+        }
+    }
+
+    /// Undoes [`Self::show`], and returns the sum over the terms that nothing shows any longer.
+    pub fn hide(&mut self, terms: &[Term]) -> f64 {
+        let mut lost = 0.0;
+        for number in terms.iter().filter_map(|term| self.evidence.numbers.get(term)) {
+            self.showings[*number as usize] -= 1;
+            lost += self.unshown(*number as usize);
+        }
+        lost
+    }
+
+    fn unshown(&self, number: usize) -> f64 {
+        if self.showings[number] == 0 { self.by_term[number] } else { 0.0 }
     }
 }

@@ -43,7 +43,7 @@ pub(crate) struct TermUse {
     /// The model will see it whichever passages stay.
     pub is_covered: bool,
     /// The latest passage that holds it, counted from 1.
-    latest: u32,
+    pub latest: u32,
 }
 
 #[derive(Debug)]

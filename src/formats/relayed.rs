@@ -74,8 +74,10 @@ pub(crate) fn declaration(
     }
     if format != Format::Gemini {
         let is_function = |tool: &Value| matches!(json::string(&tool["type"]), "" | "function" | "custom");
+        // Anthropic's own tools, such as `bash`, are functions to the model, and every model there takes those.
+        let is_only_function = format != Format::Anthropic && !elements(tools).iter().any(is_function);
         let patch = Patch::insert(child(&place, elements(tools).len()), definition);
-        return Some(Declaration { patch, is_only_function: !elements(tools).iter().any(is_function) });
+        return Some(Declaration { patch, is_only_function });
     }
     // Not every Gemini model takes functions beside its built-in tools, so this one only joins other functions.
     elements(tools).iter().enumerate().find_map(|(at, tool)| {

@@ -20,8 +20,9 @@ const CALL_MARKUP: [&str; 8] = [
     "<｜tool▁call",
 ];
 
-/// A short answer that opens with one of these is a model's refusal.
-const APOLOGIES: [&str; 7] = ["I apolog", "I'm sorry", "I’m sorry", "I am sorry", "Sorry,", "I can't", "I cannot"];
+/// A short answer that opens with one of these is a model's refusal, or says only that it has nothing to say.
+const NON_ANSWERS: &str =
+    "I apolog|I'm sorry|I’m sorry|I am sorry|Sorry,|I can't|I cannot|No notes|No summary|Nothing to note";
 const LONGEST_NON_ANSWER_BYTES: usize = 300;
 const CUT: &str = "\n[…]";
 const CUT_TOKENS: u32 = 4;
@@ -59,7 +60,8 @@ pub(crate) fn read(
 fn is_no_answer(text: &str, replaced: &str) -> bool {
     let has_heading = |text: &str| text.lines().any(|line| line.starts_with('#'));
     text.len() <= LONGEST_NON_ANSWER_BYTES
-        && (APOLOGIES.iter().any(|apology| text.starts_with(apology)) || has_heading(replaced) && !has_heading(text))
+        && (NON_ANSWERS.split('|').any(|opening| text.starts_with(opening))
+            || has_heading(replaced) && !has_heading(text))
 }
 
 /// Reads a whole response, or plain text.

@@ -18,7 +18,6 @@ use crate::model::job::{Job, JobId, JobKind};
 use crate::model::message::Role;
 use crate::model::plan::Breakpoint;
 use crate::model::profile::{Caching, Profile};
-use crate::recall::archive::Source;
 use crate::view::rounds::head_end;
 use crate::view::{At, Item, View, transcript};
 
@@ -282,13 +281,10 @@ pub(super) fn about(facts: &Facts<'_>, mut brief: Brief<'_>, previous: Option<(u
 fn untold_replies(facts: &Facts<'_>, messages: Range<usize>, mut room: u32) -> String {
     let hidden = messages.rev().filter(|index| facts.view.find(*index).is_none());
     let mut replies = Vec::new();
-    for placed in hidden.flat_map(|index| facts.cx.archive.parts(index).rev()) {
-        let said = match placed.source {
-            Source::Reply => &placed.part.text,
-            Source::Command => placed.part.prose(),
-            _ => continue,
-        };
-        let reply = format!("[{} assistant]\n{}\n", placed.reference, transcript::without_headings(said));
+    for placed in
+        hidden.flat_map(|index| facts.cx.archive.parts(index).rev()).filter(|placed| !placed.prose().is_empty())
+    {
+        let reply = format!("[{} assistant]\n{}\n", placed.reference, transcript::without_headings(placed.prose()));
         let Some(left) = room.checked_sub(tokens::count(&reply)) else { break };
         replies.push(reply);
         room = left;

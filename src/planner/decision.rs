@@ -16,7 +16,7 @@ use crate::model::profile::Caching;
 use crate::model::reason::ReasonCode;
 use crate::retention::Retention;
 use crate::rules::RULES;
-use crate::tiers::{self, Policy, Stage, TIERS, bring_back, memory};
+use crate::tiers::{self, Policy, Stage, TIERS, bring_back, memory, shrink};
 use crate::view::{LastSurvey, Origin, View};
 
 /// Work that one step hands to the next, so that a step reads only the new messages. It never changes a decision.
@@ -65,7 +65,7 @@ impl Needs {
         let (facts, outcome) = (draft.facts(), draft.outcome());
         let searches = bring_back::occasion(facts).is_some();
         let folds = outcome.edits.iter().any(|edit| matches!(edit.change, Change::Fold { .. }));
-        let prices_notes = || memory::may_be_due(facts) && priced::is_fold_near(facts);
+        let prices_notes = || memory::may_be_due(facts) && priced::may_fold_soon(facts);
         Self {
             archive: !facts.cx.archive.is_whole() && (searches || folds || outcome.weighed_rounds || prices_notes()),
             index: searches && !facts.cx.index.is_up_to_date(facts.cx.archive),
@@ -85,6 +85,9 @@ pub(crate) fn decide<'a>(cx: &'a Context<'a>, view: &'a View, carried: &mut Carr
     draft.keep_bridges()?;
     fit::check_fixed_part(draft.facts())?;
     ask_in_turn(&mut draft, Stage::Arrival)?;
+    if let Some(cut) = shrink::what_can_never_fit(draft.facts()) {
+        draft.act(cut)?;
+    }
     if cx.manual.is_some() {
         draft.ask_last_resort(ReasonCode::Requested)?;
     } else {

@@ -149,7 +149,10 @@ impl<'a> Draft<'a> {
 
     /// Mends the bridges, where the host has changed the messages beside them.
     pub(super) fn keep_bridges(&mut self) -> Result<()> {
-        let is_due = self.facts.view.keeps_bridges && !self.facts.view.is_bridged();
+        let facts = &self.facts;
+        // A changed message can come back into view beside a ledger that needed no bridge when it was made.
+        let has_changed = facts.cx.outlook.is_some_and(|outlook| outlook.kept_until() != Some(usize::MAX));
+        let is_due = (facts.view.keeps_bridges || has_changed && facts.takes_bridges()) && !facts.view.is_bridged();
         self.apply(TierId::Assembly, is_due.then_some(Change::Bridge {}).into_iter().collect())
     }
 

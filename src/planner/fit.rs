@@ -8,7 +8,7 @@ use crate::model::message::Role;
 use crate::model::reason::ReasonCode;
 use crate::retention::Retention;
 use crate::tiers::fold::Fold;
-use crate::tiers::{Action, assembly, microcompact, page};
+use crate::tiers::{Action, assembly, microcompact, shrink};
 use crate::view::rounds;
 
 /// One fallback that shrinks the request. It is given the reason code to record.
@@ -23,22 +23,22 @@ pub(super) fn check_fixed_part(facts: &Facts<'_>) -> Result<()> {
 }
 
 pub(super) fn run(draft: &mut Draft<'_>) -> Result<()> {
-    take(draft, page::old_media(draft.facts()))?;
+    take(draft, shrink::old_media(draft.facts()))?;
     let steps: [Step; 7] = [
         fold_old_rounds,
         fold_all_but_the_last,
         clear_old_results,
-        page::shrink_results,
+        shrink::results,
         tighten_ledger,
         fold_standing_rounds,
-        page::any_media,
+        shrink::any_media,
     ];
     for step in steps {
         let Some(code) = draft.facts().pressure() else { return Ok(()) };
         take(draft, step(draft.facts(), code))?;
     }
     // From here on the user's own words go, so a mere doubt about the estimate is not reason enough.
-    for step in [page::shrink_messages, fold_the_last_round] {
+    for step in [shrink::messages, fold_the_last_round] {
         let Some(code) = draft.facts().pressure().filter(|_| is_over(draft.facts())) else { return Ok(()) };
         take(draft, step(draft.facts(), code))?;
     }

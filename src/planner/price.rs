@@ -8,15 +8,18 @@ use crate::facts::Facts;
 use crate::model::reason::ReasonCode;
 use crate::retention::Retention;
 use crate::rules::bound_thinking;
-use crate::tiers::{Figures, Offer, memory};
+use crate::tiers::{Figures, Offer, Weighed, memory};
 
-/// A round that could go now has been idle for only about this share of the time that it has been carried.
+/// Where the retention model cannot say what a round is still worth, it is taken to have been idle for this share of the
+/// time that it has been carried, and the risk that it is needed again is priced as this many reads of it.
 const IDLE_SHARE: f64 = 0.6;
-
-/// Removed text may be needed again. By default, that risk is priced as this many reads of it.
 const RISK_IN_READS: f64 = 6.0;
+/// An edit that takes the model's latest thinking from it breaks its train of thought, so its rent counts only this much.
+const RENT_IF_THINKING_GOES: f64 = 0.5;
 /// From this share of its price on, an edit is a few steps away.
 const NEARLY_PAID: f64 = 0.75;
+/// From this share on, it no longer waits for notes.
+const OVERDUE: f64 = 1.5;
 
 /// An offer's price, and what has been paid so far for putting it off.
 #[derive(Debug, Clone, Copy)]
@@ -61,16 +64,23 @@ impl Quote {
         let (cx, items) = (facts.cx, facts.view.items.len());
         let (Prices { read, write }, tail_start) = (facts.prices, retention.tail_start);
         let carried = requests_carried(facts, tail_start);
-        let rent: f64 = offer.removed.iter().map(|&(round, tokens)| tokens as f64 * carried(round)).sum();
+        let (mut rent, mut at_risk) = (0.0, 0);
+        for &(round, tokens) in &offer.removed {
+            // The model predicts what actions will use, and so knows nothing of what a talk may come back to.
+            let is_talk = facts.rounds[round].request && facts.rounds[round].calls == 0;
+            let is_weighed = offer.keeps_passages && !is_talk;
+            rent += tokens as f64 * carried(round) * if is_weighed { 1.0 } else { IDLE_SHARE };
+            at_risk += if is_weighed { 0 } else { tokens };
+        }
         let removed = cx.scaled(offer.removed.iter().map(|(_, tokens)| tokens).sum());
         let lost = facts.cached_tokens(items).saturating_sub(facts.cached_tokens(offer.first_change));
         let rewritten = lost.saturating_sub(removed) as f64 * (write - read).max(0.0);
         // The model may have to think the latest steps through again.
         let tail = facts.rounds.get(tail_start).map_or(items, |round| round.items.start)..items;
         let rethought = bound_thinking::loss(facts, tail) as f64 * cx.profile.output_price;
-        let risk = removed as f64 * RISK_IN_READS * read * cx.forgetting_price;
+        let risk = cx.scaled(at_risk) as f64 * RISK_IN_READS * read * cx.forgetting_price;
         let mut quote = Self {
-            rent: rent * cx.rate() * read * IDLE_SHARE,
+            rent: rent * cx.rate() * read * if rethought > 0.0 { RENT_IF_THINKING_GOES } else { 1.0 },
             price: rewritten + (offer.added as f64 * write + rethought) * cx.rate() + risk,
             cold: lost == 0 && cx.cache.is_working(&cx.profile),
             freed: cx.scaled(offer.freed()),
@@ -83,12 +93,12 @@ impl Quote {
         quote
     }
 
-    /// The quote once the edits are written, and turn out to add `added` raw tokens.
-    pub(super) fn corrected(self, facts: &Facts<'_>, added: i64) -> Self {
+    /// The quote once the edits are written. Only the rent on what they free counts, less the worth of what they forget.
+    pub(super) fn corrected(self, facts: &Facts<'_>, Weighed { added, forgotten }: Weighed) -> Self {
         let more = added as f64 * facts.cx.rate() - self.added;
         let freed = (self.freed as f64 - more).max(0.0);
         Self {
-            rent: self.rent * (freed / self.freed.max(1) as f64).min(1.0),
+            rent: self.rent * ((freed - forgotten * facts.cx.rate()) / self.freed.max(1) as f64).clamp(0.0, 1.0),
             price: self.price + more * (facts.prices.write - facts.prices.read),
             freed: freed as u64,
             added: self.added + more,
@@ -98,6 +108,10 @@ impl Quote {
 
     pub(super) fn is_nearly_paid(self) -> bool {
         self.rent >= self.price * NEARLY_PAID
+    }
+
+    pub(super) fn is_overdue(self) -> bool {
+        self.rent >= self.price * OVERDUE
     }
 
     /// Why the edit should be made now, if it should.

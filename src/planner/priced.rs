@@ -9,9 +9,7 @@ use crate::model::reason::ReasonCode;
 use crate::model::settings::ToolPolicy;
 use crate::retention::Retention;
 use crate::tiers::fold::Fold;
-use crate::tiers::{self, Action, Offer, Stage, TIERS, memory};
-
-const ROUNDS_BETWEEN_TRIES: usize = 3;
+use crate::tiers::{self, Action, Offer, Stage, TIERS, Weighed, memory};
 
 pub(super) fn run(draft: &mut Draft<'_>) -> Result<()> {
     if let Some(code) = reason_to_wait(draft.facts()) {
@@ -44,16 +42,40 @@ pub(super) fn run(draft: &mut Draft<'_>) -> Result<()> {
     }
 }
 
-/// Whether old rounds are likely to be folded within the next few steps.
+/// Whether old rounds are likely to be folded within the next few steps. Finding out may take the whole archive.
 pub(super) fn is_fold_near(facts: &Facts<'_>) -> bool {
+    is_near_if(facts, &|offer, quote| {
+        let weighed = is_time_for_a_try(facts).then(|| (offer.build)(facts).weighed).flatten();
+        weighed.is_some_and(|weighed| quote.corrected(facts, weighed).is_nearly_paid())
+    })
+}
+
+/// The same without the archive, which errs on the side of yes.
+pub(super) fn may_fold_soon(facts: &Facts<'_>) -> bool {
+    is_near_if(facts, &|_, _| true)
+}
+
+/// `is_confirmed` has the last word on an offer that seems to be nearly paid for.
+fn is_near_if(facts: &Facts<'_>, is_confirmed: &dyn Fn(Offer, Quote) -> bool) -> bool {
     if facts.tokens() < facts.cx.budget.small_request() / 4 * 3 {
         return false;
     }
     let retention = Retention::for_a_ledger(facts);
     let offer = Fold::new(retention.released().collect()).offer(Tier::Snip, facts);
-    let is_crowded = facts.tokens() > facts.cx.budget.aim / 8 * 7;
-    let pays_at_a_pause = || memory::is_fold_due_at_a_pause(facts, offer.freed());
-    offer.freed() > 0 && (is_crowded || pays_at_a_pause() || Quote::of(&offer, facts, &retention).is_nearly_paid())
+    let (freed, is_crowded) = (offer.freed(), facts.tokens() > facts.cx.budget.aim / 8 * 7);
+    let is_nearly_paid = || {
+        let quote = Quote::of(&offer, facts, &retention);
+        // This close to the window, one large result would force the fold.
+        let is_close = facts.tokens() > facts.cx.budget.after_forced_pass();
+        quote.is_nearly_paid() && (is_close || is_confirmed(offer, quote))
+    };
+    freed > 0 && (is_crowded || memory::is_fold_due_at_a_pause(facts, freed) || is_nearly_paid())
+}
+
+/// What a ledger keeps is known only once it is written, which is too much work for every step. It is tried at three
+/// lengths in seven, since with every other one a host that adds two rounds at a time might never get a try.
+fn is_time_for_a_try(facts: &Facts<'_>) -> bool {
+    matches!(facts.rounds.len() % 7, 0 | 2 | 4)
 }
 
 /// Says whether the request is about to be billed as a long prompt, and edits could keep it well below that.
@@ -147,20 +169,27 @@ fn buy(draft: &mut Draft<'_>, retention: &Retention, offer: Offer, forced: Optio
         verdict => verdict.ok_or(ReasonCode::NotWorthIt),
     };
     let (tier, mut quote) = (offer.tier, Quote::of(&offer, facts, retention));
-    // A ledger's size is known only once its passages are chosen. That is too much work for every step, so between
-    // tries most of what leaves is assumed to stay.
-    let is_between_tries = is_snip && !facts.rounds.len().is_multiple_of(ROUNDS_BETWEEN_TRIES);
-    if is_between_tries && verdict(quote) == Ok(ReasonCode::PaysBack) {
-        quote = quote.corrected(facts, (offer.added + offer.freed() / 4 * 3) as i64);
+    // Between tries, most of what leaves is assumed to stay.
+    if is_snip && !is_time_for_a_try(facts) && verdict(quote) == Ok(ReasonCode::PaysBack) {
+        let added = (offer.added + offer.freed() / 4 * 3) as i64;
+        quote = quote.corrected(facts, Weighed { added, forgotten: 0.0 });
     }
-    if let Ok(code) = verdict(quote) {
+    let mut outcome = verdict(quote);
+    if let Ok(code) = outcome {
         let own_figures = offer.figures.clone();
         let action = offer.accept(facts, code, Vec::new());
-        quote = action.changes.added.filter(|_| forced.is_none()).map_or(quote, |added| quote.corrected(facts, added));
-        if verdict(quote).is_ok() {
+        if let Some(weighed) = action.changes.weighed.filter(|_| forced.is_none()) {
+            quote = quote.corrected(facts, weighed);
+        }
+        outcome = verdict(quote);
+        // A fold can come to pay quite suddenly, before its notes were ordered.
+        if is_snip && outcome == Ok(ReasonCode::PaysBack) && !quote.is_overdue() && memory::are_notes_expected(facts) {
+            outcome = Err(ReasonCode::NotReady);
+        }
+        if outcome.is_ok() {
             return draft.act(Action { figures: [quote.figures(), own_figures].concat(), ..action }).map(|()| true);
         }
     }
-    verdict(quote).err().into_iter().for_each(|code| draft.note(tier, code, quote.figures()));
+    outcome.err().into_iter().for_each(|code| draft.note(tier, code, quote.figures()));
     Ok(false)
 }

@@ -38,6 +38,8 @@ pub(crate) struct Action {
     pub writes_unnamed: bool,
     /// It runs commands, so it may have written files even if it failed in the end.
     pub is_shell: bool,
+    /// It is known only to show what is there. An unknown program is taken to look too, but may tell of what it did.
+    pub only_shows: bool,
 }
 
 impl Action {
@@ -61,10 +63,27 @@ impl Action {
                 () if changes.acts => Effect::Acts,
                 () => Effect::Looks,
             };
-            return Self { effect, paths, files, written, writes_unnamed: changes.writes_unnamed, is_shell: true };
+            let only_shows = effect == Effect::Looks && shell::only_shows(&script);
+            return Self {
+                effect,
+                paths,
+                files,
+                written,
+                writes_unnamed: changes.writes_unnamed,
+                is_shell: true,
+                only_shows,
+            };
         };
         let written = if effect == Effect::WritesFiles { paths.clone() } else { Vec::new() };
-        Self { effect, paths, files, written, writes_unnamed: false, is_shell: false }
+        Self {
+            effect,
+            paths,
+            files,
+            written,
+            writes_unnamed: false,
+            is_shell: false,
+            only_shows: effect == Effect::Looks,
+        }
     }
 }
 

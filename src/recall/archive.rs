@@ -130,10 +130,16 @@ impl Part {
         self.replaced_text.get_or_init(|| may_edit().then(find).flatten().unwrap_or_default()).clone()
     }
 
-    /// The first line, if it names the columns of a table in which a later passage lies.
-    pub(crate) fn columns_of(&self, passage: usize) -> Option<&str> {
-        let names = self.text.lines().next().filter(|names| passage > 0 && names.len() <= LONGEST_COLUMN_NAMES)?;
-        let row = self.text[self.passages()[passage].bytes.clone()].lines().next()?;
+    /// The bytes of each run of consecutive passages among these, which are in order.
+    pub(crate) fn stretches(&self, passages: &[usize]) -> Vec<Range<usize>> {
+        let bytes = |run: &[usize]| self.passages()[run[0]].bytes.start..self.passages()[run[run.len() - 1]].bytes.end;
+        passages.chunk_by(|one, next| one + 1 == *next).map(bytes).collect()
+    }
+
+    /// The first line, if it names the columns of a table in which these later bytes lie.
+    pub(crate) fn columns_of(&self, bytes: Range<usize>) -> Option<&str> {
+        let names = self.text.lines().next().filter(|names| bytes.start > 0 && names.len() <= LONGEST_COLUMN_NAMES)?;
+        let row = self.text[bytes].lines().next()?;
         let has_same_columns = |mark: u8| {
             let [in_names, in_row] = [names, row].map(|line| line.bytes().filter(|byte| *byte == mark).count());
             in_names >= 2 && in_names == in_row
@@ -165,12 +171,6 @@ impl Part {
         fenced.filter(|_| self.source == Source::Command).map_or(&self.text, |(_, command)| command)
     }
 
-    /// What a reply says ahead of the action with which it ends.
-    pub(crate) fn prose(&self) -> &str {
-        let fenced = self.text.trim_end().strip_suffix("```").and_then(|open| open.rsplit_once("```"));
-        fenced.map_or_else(|| self.text.split('<').next().unwrap_or_default(), |(prose, _)| prose)
-    }
-
     pub(crate) fn preview(&self) -> &str {
         self.preview.get_or_init(|| preview::line(&self.text, PREVIEW_CHARS))
     }
@@ -191,6 +191,19 @@ pub(crate) struct Placed<'a> {
     pub reference: Ref,
     pub source: Source,
     pub part: &'a Part,
+}
+
+impl<'a> Placed<'a> {
+    /// What the assistant said here, apart from a command. It is empty for any other source.
+    pub(crate) fn prose(self) -> &'a str {
+        let text = &self.part.text;
+        let fenced = || text.trim_end().strip_suffix("```").and_then(|open| open.rsplit_once("```"));
+        match self.source {
+            Source::Reply => text,
+            Source::Command => fenced().map_or_else(|| text.split('<').next().unwrap_or_default(), |(prose, _)| prose),
+            _ => "",
+        }
+    }
 }
 
 #[derive(Debug, Default)]
@@ -286,21 +299,20 @@ impl Archive {
     }
 
     pub(crate) fn parts(&self, index: usize) -> impl DoubleEndedIterator<Item = Placed<'_>> {
-        self.get(index).into_iter().flat_map(move |original| {
-            original.parts.iter().map(move |part| {
-                let source = match part.source {
-                    _ if part.is_ambiguous && self.command_before(index).is_some() => Source::Output,
-                    // What the user answers in words was only shown to them, and not run.
-                    Source::Command if self.is_plainly_the_users(index + 1) => Source::Reply,
-                    source => source,
-                };
-                let reference = match original.has_one_block {
-                    true => Ref::Message(index),
-                    false => Ref::Block { message: index, block: part.block },
-                };
-                Placed { index, reference, source, part }
-            })
-        })
+        let (parts, has_one_block) =
+            self.get(index).map_or((&[][..], false), |found| (&found.parts, found.has_one_block));
+        parts.iter().map(move |part| self.place(index, part, has_one_block))
+    }
+
+    fn place<'a>(&self, index: usize, part: &'a Part, is_alone: bool) -> Placed<'a> {
+        let source = match part.source {
+            _ if part.is_ambiguous && self.command_before(index).is_some() => Source::Output,
+            // What the user answers in words was only shown to them, and not run.
+            Source::Command if self.is_plainly_the_users(index + 1) => Source::Reply,
+            source => source,
+        };
+        let reference = if is_alone { Ref::Message(index) } else { Ref::Block { message: index, block: part.block } };
+        Placed { index, reference, source, part }
     }
 
     fn is_plainly_the_users(&self, index: usize) -> bool {

@@ -1,5 +1,6 @@
 //! The passage index, and ranking by BM25. A search reads a bounded number of postings, however long the history is.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -50,7 +51,11 @@ pub(crate) struct Hit<'a> {
 
 impl<'a> Hit<'a> {
     pub(crate) fn text(&self) -> &'a str {
-        &self.placed.part.text[self.placed.part.passages()[self.passage].bytes.clone()]
+        &self.placed.part.text[self.bytes()]
+    }
+
+    pub(crate) fn bytes(&self) -> Range<usize> {
+        self.placed.part.passages()[self.passage].bytes.clone()
     }
 
     /// Whether one of these texts shows the passage.
@@ -170,6 +175,9 @@ impl Index {
         }
         let hit = |(entry, score): (u32, f64)| {
             let Entry { message, part, passage, .. } = self.entries[entry as usize];
+            // The planner may search an index that is behind the archive, and then plans again once it has caught up.
+            let (indexed, _) = self.messages[message as usize].as_ref()?;
+            archive.get(message as usize).filter(|original| Arc::ptr_eq(original, indexed))?;
             Some(Hit { placed: archive.parts(message as usize).nth(part as usize)?, passage: passage as usize, score })
         };
         Self::best(ranked, &|_| true).into_iter().filter_map(hit).collect()

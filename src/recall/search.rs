@@ -64,7 +64,7 @@ pub(crate) fn search(archive: &Archive, index: &Index, query: &str, scope: &Scop
             hit.placed.reference,
             without_headings(&label(archive, hit.placed))
         );
-        let columns = hit.placed.part.columns_of(hit.passage).map(|names| [names, "\n[…]\n"].concat());
+        let columns = hit.placed.part.columns_of(hit.bytes()).map(|names| [names, "\n[…]\n"].concat());
         let text = columns.unwrap_or_default() + hit.text().trim_matches('\n');
         let entry = format!("{heading}\n{}\n", without_headings(&text));
         match room.checked_sub(tokens::count(&entry)) {

@@ -130,6 +130,12 @@ pub(super) fn has_extension(word: &str) -> bool {
     })
 }
 
+/// Whether every pipeline of a script starts with a program that only prints files or what is in them.
+pub(super) fn only_shows(script: &str) -> bool {
+    let mut programs = script.split(['\n', '&']).filter_map(|command| command.split_ascii_whitespace().next());
+    programs.all(|program| is_among(program, READERS) || is_among(program, "sed nl git"))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -2,10 +2,12 @@
 
 use ebbline_scorer::KEEP_ROUNDS;
 
-use super::Selection;
+use super::{Brief, Selection};
+
 use crate::facts::Facts;
 use crate::model::message::{Kind, Role};
 use crate::model::settings::ToolPolicy;
+use crate::recall::archive::Placed;
 use crate::view::rounds;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -79,8 +81,15 @@ impl Retention {
             }
         }
         let mut worths = vec![0.0; facts.rounds.len()];
-        for chosen in selection.choose(&|placed| released(placed.index).is_some(), facts.cx.forgetting_price, u64::MAX)
-        {
+        let may_show = &|placed: Placed<'_>| released(placed.index).is_some();
+        let brief = Brief {
+            may_show,
+            forgetting_price: facts.cx.forgetting_price,
+            room: u64::MAX,
+            first_leaving: view.len,
+            is_untimely: false,
+        };
+        for chosen in selection.choose(&brief).chosen {
             released(chosen.placed.index).into_iter().for_each(|round| worths[round] += chosen.worth);
         }
         let held = facts.measure.total() - facts.size_of(&retention.released().collect::<Vec<_>>());

@@ -1,10 +1,10 @@
-//! Chooses passages greedily, by the refetches that they would still save for each token, until carrying costs more.
+//! Says what a refetch of each source is worth, and has the passages picked that save more than they cost to carry.
 
-use std::collections::BinaryHeap;
+use std::ops::{Range, RangeInclusive};
 
 use ebbline_scorer::Chances;
-use ordered_float::OrderedFloat;
 
+use super::picking::Picker;
 use super::sources::{Listed, Sources};
 use crate::base::terms;
 use crate::model::reference::RECALL_TOOL;
@@ -14,12 +14,9 @@ use crate::recall::staleness::Outdated;
 /// Only this many tokens of the latest history are weighed, which bounds the work of an edit.
 const HORIZON_TOKENS: u64 = 400_000;
 const USUAL_TOKENS_PER_TERM: u64 = 8;
-/// The label of a source's excerpt, which its passages share, and the mark for a gap.
-const FRAME_TOKENS: u32 = 45;
-const GAP_TOKENS: u32 = 3;
 /// At the usual price, avoiding one refetch is worth carrying this many tokens to the next edit, and then as many
 /// again as the refetch would read, up to a page.
-const REFETCH_TOKENS: f64 = 36_000.0;
+const REFETCH_TOKENS: f64 = 28_000.0;
 const REFETCHED_PAGE_TOKENS: u32 = 4_000;
 /// The agents that the model was trained on return to old terms far more often than once in this many turns. For one
 /// that does not, such as a chatbot, its predictions are scaled down.
@@ -28,17 +25,46 @@ const TURNS_PER_RETURN: u32 = 25;
 const OUTDATED_WORTH: f64 = 0.85;
 /// In a long run an agent returns to what it wrote itself more often than the model's shorter training runs show.
 const OWN_ACTION_WORTH: f64 = 2.0;
+/// It also has more to return to, and more turns ahead in which to do so. Between these lengths, a passage's worth
+/// goes with the root of the run's length over the usual one.
+const SCALED_TURNS: RangeInclusive<u32> = 30..=400;
+const USUAL_TURNS: f64 = 50.0;
+/// An edit that could not wait for a good moment keeps at least this much more than is usual.
+const UNTIMELY_WORTH: f64 = 1.5;
+/// The weights understate small chances on purpose, and what is forgotten is a sum of those.
+const SMALL_CHANCES_WORTH: f64 = 2.0;
 
 /// The passages that stay of one source.
 #[derive(Debug)]
 pub(crate) struct Chosen<'a> {
     pub placed: Placed<'a>,
     pub call: Option<Placed<'a>>,
-    /// Their numbers within the source, in order.
-    pub passages: Vec<usize>,
+    /// The bytes of each stretch of its text, in order.
+    pub stretches: Vec<Range<usize>>,
     pub outdated: Option<Outdated>,
     /// How many tokens they would be worth carrying.
     pub worth: f64,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Choice<'a> {
+    /// The sources with passages that stay, in order.
+    pub chosen: Vec<Chosen<'a>>,
+    /// How many tokens would be worth carrying to keep what the leaving messages show and the chosen passages do not.
+    pub forgotten: f64,
+}
+
+/// On what terms passages are chosen.
+pub(crate) struct Brief<'b> {
+    pub may_show: &'b dyn Fn(Placed<'_>) -> bool,
+    /// It is 1 for the usual balance, and more keeps more.
+    pub forgetting_price: f64,
+    /// The most tokens that the passages may take.
+    pub room: u64,
+    /// The index of the first message that is in view until now and is to leave it.
+    pub first_leaving: usize,
+    /// A pause or the window calls for the edit, which so cannot wait for a moment when little is in use.
+    pub is_untimely: bool,
 }
 
 pub(crate) struct Selection<'a> {
@@ -69,71 +95,46 @@ impl<'a> Selection<'a> {
         part.terms().iter().flatten().for_each(|term| self.sources.evidence.cover(*term));
     }
 
-    /// Returns the sources with passages that are worth carrying, in order. They come from the parts for which `may_show`
-    /// holds, and take at most `room` tokens. `forgetting_price` is 1 for the usual balance, and more keeps more.
-    pub(crate) fn choose(
-        self,
-        may_show: &dyn Fn(Placed<'_>) -> bool,
-        forgetting_price: f64,
-        mut room: u64,
-    ) -> Vec<Chosen<'a>> {
-        let (listed, evidence) = (&self.sources.listed, &self.sources.evidence);
-        let mut chances = Chances::of(evidence);
+    /// Chooses the passages that are worth carrying.
+    pub(crate) fn choose(self, brief: &Brief<'_>) -> Choice<'a> {
+        let listed = &self.sources.listed;
+        let chances = Chances::of(&self.sources.evidence);
         let may_stay = |source: &Listed<'_>| {
-            may_show(source.placed) && source.passages.clone().any(|passage| chances.in_passage(passage) > 0.0)
+            (brief.may_show)(source.placed) && source.passages.clone().any(|passage| chances.in_passage(passage) > 0.0)
         };
-        let refetches = self.refetches(&may_stay, forgetting_price);
-        let mut worths = vec![None; listed.last().map_or(0, |last| last.passages.end)];
-        let weigh = |passage: usize, chances: &Chances<'_>, worths: &[Option<f64>]| {
-            let number = evidence.source_of(passage);
-            let source = &listed[number];
-            // A reply may correct itself further on, so it is kept from some passage to its end.
-            let end = if source.placed.source == Source::Reply { source.passages.end } else { passage + 1 };
-            let span = passage..(passage..end).find(|later| worths[*later].is_some()).unwrap_or(end);
-            let own =
-                &source.placed.part.passages()[span.start - source.passages.start..span.end - source.passages.start];
-            let tokens = own.iter().map(|passage| passage.tokens).sum::<u32>() + GAP_TOKENS;
-            (chances.in_passage(passage) * refetches[number], tokens, span)
-        };
+        let price = brief.forgetting_price * self.fit_to_the_run(brief.is_untimely);
+        let refetches = self.refetches(&may_stay, price);
+        let worths = vec![None; listed.last().map_or(0, |last| last.passages.end)];
+        let mut picker = Picker { sources: &self.sources, chances, refetches, worths, room: brief.room };
+        let mut chosen = Vec::new();
+        for (number, stretches) in picker.stretches().into_iter().enumerate().filter(|(_, own)| !own.is_empty()) {
+            let Listed { placed, call, ref passages } = listed[number];
+            let worth = picker.worths[passages.clone()].iter().flatten().sum();
+            chosen.push(Chosen {
+                placed,
+                call,
+                stretches,
+                outdated: self.sources.outdated(self.archive, number),
+                worth,
+            });
+        }
+        let leaving = listed.iter().find(|source| source.placed.index >= brief.first_leaving);
+        let missed = leaving.map_or(0.0, |first| picker.chances.from_passage(first.passages.start));
+        Choice { chosen, forgotten: missed * SMALL_CHANCES_WORTH * REFETCH_TOKENS * price }
+    }
 
-        let (mut queue, mut frames) = (BinaryHeap::new(), vec![0; listed.len()]);
-        for (number, source) in listed.iter().enumerate().filter(|(number, _)| refetches[*number] > 0.0) {
-            let replaced = source.placed.part.replaced_text();
-            let own = source.passages.clone().zip(source.placed.part.passages());
-            let current = own.filter(|(_, own)| !replaced.contains(&own.bytes.start));
-            let weighed = current.map(|(passage, _)| (passage, weigh(passage, &chances, &worths)));
-            let worthy: Vec<_> = weighed.filter(|(_, (worth, tokens, _))| *worth > f64::from(*tokens)).collect();
-            frames[number] = FRAME_TOKENS / worthy.len().clamp(1, 4) as u32;
-            let rate = |worth: f64, tokens: u32| OrderedFloat(worth / f64::from(tokens + frames[number]));
-            queue.extend(worthy.into_iter().map(|(passage, (worth, tokens, _))| (rate(worth, tokens), passage)));
-        }
-        while let Some((_, passage)) = queue.pop() {
-            // A passage loses worth as others that show the same terms are chosen.
-            let (worth, tokens, span) = weigh(passage, &chances, &worths);
-            let tokens = tokens + frames[evidence.source_of(passage)];
-            let rate = OrderedFloat(worth / f64::from(tokens));
-            if *rate <= 1.0 || u64::from(tokens) > room {
-                continue;
-            }
-            if queue.peek().is_some_and(|(next, _)| *next > rate) {
-                queue.push((rate, passage));
-                continue;
-            }
-            room -= u64::from(tokens);
-            for chosen in span {
-                worths[chosen] = Some(if chosen == passage { worth } else { 0.0 });
-                chances.cover(chosen);
-            }
-        }
-        (0..listed.len()).filter_map(|number| self.chosen(number, &worths[listed[number].passages.clone()])).collect()
+    /// A factor on the model's predictions, for a run that is unlike those that it was trained on.
+    fn fit_to_the_run(&self, is_untimely: bool) -> f64 {
+        let evidence = &self.sources.evidence;
+        let habit = f64::from((evidence.turns_that_returned() + 2) * TURNS_PER_RETURN)
+            / f64::from(evidence.turns() + TURNS_PER_RETURN);
+        let turns = evidence.turns().clamp(*SCALED_TURNS.start(), *SCALED_TURNS.end());
+        let for_length = (f64::from(turns) / USUAL_TURNS).sqrt();
+        habit.min(1.0) * if is_untimely { for_length.max(UNTIMELY_WORTH) } else { for_length }
     }
 
     /// For each source, how many tokens are worth carrying to save one refetch of it. It is 0 if it cannot stay.
     fn refetches(&self, may_stay: &dyn Fn(&Listed<'_>) -> bool, forgetting_price: f64) -> Vec<f64> {
-        let evidence = &self.sources.evidence;
-        let habit = f64::from((evidence.turns_that_returned() + 2) * TURNS_PER_RETURN)
-            / f64::from(evidence.turns() + TURNS_PER_RETURN);
-        let forgetting_price = forgetting_price * habit.min(1.0);
         let refetch = |(number, source): (usize, &Listed<'_>)| {
             // What the recall tool returns only repeats other sources.
             let is_recall =
@@ -147,17 +148,5 @@ impl<'a> Selection<'a> {
             tokens * forgetting_price * for_age * for_kind
         };
         self.sources.listed.iter().enumerate().map(refetch).collect()
-    }
-
-    fn chosen(&self, number: usize, worths: &[Option<f64>]) -> Option<Chosen<'a>> {
-        let Listed { placed, call, .. } = self.sources.listed[number];
-        let passages: Vec<_> = (0..worths.len()).filter(|at| worths[*at].is_some()).collect();
-        (!passages.is_empty()).then(|| Chosen {
-            placed,
-            call,
-            passages,
-            outdated: self.sources.outdated(self.archive, number),
-            worth: worths.iter().flatten().sum(),
-        })
     }
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use ebbline_scorer::{Call, Evidence, Kind};
+use ebbline_scorer::{Call, Effect, Evidence, Kind};
 
 use crate::model::message::Role;
 use crate::recall::archive::{Archive, Placed, Source};
@@ -16,6 +16,19 @@ pub(super) struct Listed<'a> {
     pub call: Option<Placed<'a>>,
     /// Its passages, as numbered across all sources.
     pub passages: Range<usize>,
+}
+
+impl Listed<'_> {
+    /// Whether it is something that was looked at, or a file that was written whole. In any other text, a plain line
+    /// such as "rolled back" may be the one that matters.
+    pub(super) fn may_lose_lines(&self) -> bool {
+        let Some(action) = self.call.map(|call| call.part.action()) else { return false };
+        match self.placed.source {
+            Source::Call => action.effect == Effect::WritesFiles && self.placed.part.replaced_text().is_empty(),
+            Source::Result | Source::Output => action.only_shows && !self.placed.part.failed,
+            _ => false,
+        }
+    }
 }
 
 #[derive(Debug, Default)]

@@ -198,18 +198,17 @@ fn replace_turn(format: Format, exchange: &Exchange, turn: Range<usize>, own: &[
     let mut own_calls = own.iter().flat_map(|message| shown_calls(message).map(move |call| (message, call)));
     let mut messages = Vec::new();
     for stored in &exchange.messages {
-        let (read, mut value) = (Message::from_value(format, stored)?, stored.clone());
+        let mut read = Message::from_value(format, stored)?;
         // The client may have changed a call before it ran it, as an approval step does, and its result answers that.
-        for (call, (message, own)) in
-            shown_calls(&read).zip(&mut own_calls).filter(|(call, (_, own))| call.text != own.text)
-        {
-            let own = lookup(&message.value(), &own.path).clone();
-            value = if call.path.is_empty() { own } else { patched(value, [Patch::set(call.path.clone(), own)]) };
+        let changed = shown_calls(&read).zip(&mut own_calls).filter(|(call, (_, own))| call.text != own.text);
+        let own_call = |(call, (message, own)): (&Block, (&Message, &Block))| {
+            (call.path.clone(), lookup(&message.value(), &own.path).clone())
+        };
+        for (path, own) in changed.map(own_call).collect::<Vec<_>>() {
+            let value = if path.is_empty() { own } else { patched(read.value(), [Patch::set(path, own)]) };
+            read = Message::from_value(format, &value)?;
         }
-        match has_thinking {
-            true => messages.push(value),
-            false => messages.extend(format.without_signed_thinking(&Message::from_value(format, &value)?)),
-        }
+        messages.extend(if has_thinking { Some(read.value()) } else { format.without_signed_thinking(&read) });
     }
     let removals = turn.clone().map(|_| Patch::remove(path![history, turn.start]));
     Ok(removals

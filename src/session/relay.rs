@@ -60,6 +60,11 @@ impl Relay {
         Ok(Self { splicer, opening, responses: 0, refusals: 0, received, shown, exchange })
     }
 
+    /// Whether the recall tool is the request's only function, so that a model which takes none would refuse it for that.
+    pub fn has_only_function(&self) -> bool {
+        self.opening.has_only_function
+    }
+
     /// Reads the body of a response that has ended, however much of it has come.
     pub fn question(&mut self, body: &str) -> Questions {
         self.received = self.splicer.read(body);

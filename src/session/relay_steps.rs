@@ -18,7 +18,7 @@ pub struct Opening {
     pub(super) hides_calls: bool,
     pub(super) hides_usage: bool,
     /// The recall tool is the request's only function, so a model that takes none would refuse it for that alone.
-    pub has_only_function: bool,
+    pub(super) has_only_function: bool,
     /// The reply is not free text, but follows a schema or a grammar.
     pub(super) has_set_form: bool,
     /// The size of what the request has and the caller's own has not.

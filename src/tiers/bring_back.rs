@@ -71,18 +71,14 @@ impl Tier for BringBack {
         let least = least_score(cx).max(best * NEARLY_AS_GOOD);
         let shown = view.excerpting_texts();
         let clear = hits.into_iter().take_while(|hit| hit.score >= least).filter(|hit| !hit.is_among(&shown));
-        let mut chosen: Vec<Hit<'_>> = Vec::new();
-        for hit in search::distinct(clear) {
-            let Some(left) = room.checked_sub(tokens::count(hit.text()) + FRAME_TOKENS) else { break };
-            chosen.push(hit);
-            room = left;
-        }
+        let mut fits = |hit: &Hit<'_>| {
+            room.checked_sub(tokens::count(hit.text()) + FRAME_TOKENS).map(|left| room = left).is_some()
+        };
+        let mut chosen: Vec<_> = search::distinct(clear).take_while(&mut fits).collect();
         let revisions: Vec<_> = chosen.iter().flat_map(|hit| later_figures(cx.archive, *hit)).collect();
         for hit in revisions.into_iter().filter(|hit| is_hidden(hit.placed.index) && !hit.is_among(&shown)) {
-            let is_new = chosen.iter().all(|other| other.placed.reference != hit.placed.reference);
-            if let Some(left) = room.checked_sub(tokens::count(hit.text()) + FRAME_TOKENS).filter(|_| is_new) {
+            if chosen.iter().all(|other| other.placed.reference != hit.placed.reference) && fits(&hit) {
                 chosen.push(hit);
-                room = left;
             }
         }
         let figures =
@@ -131,7 +127,8 @@ fn entries(cx: &Context<'_>, mut hits: Vec<Hit<'_>>) -> Vec<Entry> {
     let of_one_part = |hits: &[Hit<'_>]| {
         let passages: Vec<_> = hits.iter().map(|hit| hit.passage).collect();
         let placed = hits[0].placed;
-        excerpt::entry(placed, &passages, excerpt::label(cx.archive, placed), cx.index.outdated(cx.archive, placed))
+        let (from, outdated) = (excerpt::label(cx.archive, placed), cx.index.outdated(cx.archive, placed));
+        excerpt::entry(placed, &placed.part.stretches(&passages), from, outdated)
     };
     hits.chunk_by(|one, next| one.placed.reference == next.placed.reference).map(of_one_part).collect()
 }

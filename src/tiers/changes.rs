@@ -14,8 +14,16 @@ pub(crate) struct Changes {
     pub pages: Vec<Page>,
     /// The files that the changes show, and would rather show as they are now.
     pub wanted_files: Vec<String>,
-    /// The raw tokens that the changes add, where an offer could only guess them.
-    pub added: Option<i64>,
+    pub weighed: Option<Weighed>,
+}
+
+/// What is known of some changes only once they are written, and so was missing from their offer.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Weighed {
+    /// The raw tokens that they add.
+    pub added: i64,
+    /// How many raw tokens would be worth carrying to keep what they take out of view.
+    pub forgotten: f64,
 }
 
 impl FromIterator<Change> for Changes {

@@ -1,8 +1,8 @@
 //! Digest: a long new result of a named tool is condensed for the question that its call asked.
 
 use super::changes::Changes;
-use super::page;
 use super::tier::{Action, Proposal, Stage, Terms, Tier, TierInfo};
+use super::{first_page, page};
 use crate::base::wrapper::wrap;
 use crate::facts::{Context, Facts};
 use crate::jobs::{self, Progress};
@@ -47,7 +47,7 @@ impl Tier for Digest {
             // A result that has no digest is cut to its first page instead.
             let page = cx.page_tokens();
             if facts.view.block(result).tokens > page + page / 10 {
-                page::cut_to_first_page(facts, result, page, &mut first_pages);
+                first_page::cut_to_first_page(facts, result, page, &mut first_pages);
             }
         }
         proposals.push(Proposal::Act(Action::new(TierId::Digest, ReasonCode::TooLarge, figures.clone(), digests)));

@@ -1,5 +1,7 @@
 //! Shows chosen passages of one source word for word, with a mark for each gap.
 
+use std::ops::Range;
+
 use crate::base::wrapper::gist;
 use crate::recall::archive::{Archive, Placed, Source};
 use crate::recall::search;
@@ -8,14 +10,12 @@ use crate::view::ledger::{Entry, Topic};
 
 const LABEL_CHARS: usize = 48;
 
-/// `passages` are numbers within the source, in order. `from` says what the source is, and `outdated` why it may no
-/// longer be true, if it may not.
-pub(super) fn entry(placed: Placed<'_>, passages: &[usize], from: String, outdated: Option<Outdated>) -> Entry {
-    let (whole, all) = (placed.part.text.as_str(), placed.part.passages());
-    let (mut pieces, mut shown_until) = (Vec::new(), 0);
-    pieces.extend(passages.first().and_then(|first| placed.part.columns_of(*first)).map(str::to_owned));
-    for run in passages.chunk_by(|one, next| one + 1 == *next) {
-        let bytes = all[run[0]].bytes.start..all[run[run.len() - 1]].bytes.end;
+/// `stretches` are bytes of the source, in order. `from` says what the source is, and `outdated` why it may no longer
+/// be true, if it may not.
+pub(super) fn entry(placed: Placed<'_>, stretches: &[Range<usize>], from: String, outdated: Option<Outdated>) -> Entry {
+    let (whole, mut pieces, mut shown_until) = (placed.part.text.as_str(), Vec::new(), 0);
+    pieces.extend(stretches.first().and_then(|first| placed.part.columns_of(first.clone())).map(str::to_owned));
+    for bytes in stretches {
         pieces.extend(gap(&whole[shown_until..bytes.start]));
         pieces.push(whole[bytes.clone()].trim_matches('\n').to_owned());
         shown_until = bytes.end;
@@ -23,6 +23,11 @@ pub(super) fn entry(placed: Placed<'_>, passages: &[usize], from: String, outdat
     pieces.extend(gap(&whole[shown_until..]));
     let outdated = outdated.as_ref().map(Outdated::to_string).unwrap_or_default();
     Entry::passage(Topic::Excerpt { source: placed.reference, from, outdated }, &pieces.join("\n"))
+}
+
+/// Shows one stretch of a source, under its label.
+pub(super) fn of_stretch(archive: &Archive, placed: Placed<'_>, bytes: Range<usize>) -> Entry {
+    entry(placed, &[bytes], label(archive, placed), None)
 }
 
 fn gap(left_out: &str) -> Option<String> {

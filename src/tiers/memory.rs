@@ -50,7 +50,7 @@ impl Tier for Memory {
         let Some(settings) = cx.settings.tiers.memory.get() else { return Vec::new() };
         let are_beside_a_ledger = policy.notes_from_tokens.is_none() && cx.keeps_notes_beside_the_ledger();
         let is_due = match are_beside_a_ledger {
-            true => may_be_due(facts) && is_fold_near() && price_of_due_notes(facts) > 0.0,
+            true => price_of_due_notes(facts) > 0.0 && is_fold_near(),
             false => is_due(facts, &settings, policy),
         };
         if !is_due {
@@ -94,9 +94,14 @@ pub(crate) fn price_of_due_notes(facts: &Facts<'_>) -> f64 {
     f64::from(facts.tokens()) * facts.prices.read + output * cx.profile.output_price
 }
 
-/// Whether a fold after a pause should wait for notes. It does not wait for a model that has just failed.
+/// Whether notes are due, and from a model that has not just failed.
+pub(crate) fn are_notes_expected(facts: &Facts<'_>) -> bool {
+    !jobs::has_just_failed(facts.cx, JobKind::Notes) && price_of_due_notes(facts) > 0.0
+}
+
+/// Whether a fold after a pause should wait for notes.
 pub(crate) fn are_notes_awaited(facts: &Facts<'_>) -> bool {
-    facts.cx.follows_a_pause() && !jobs::has_just_failed(facts.cx, JobKind::Notes) && price_of_due_notes(facts) > 0.0
+    facts.cx.follows_a_pause() && are_notes_expected(facts)
 }
 
 /// Whether a conversation that has just paused should be folded at its next pause, where that would free `freed` raw

@@ -35,6 +35,7 @@ impl Tier for Microcompact {
                 first_change: first.result.item,
                 removed: pairs.iter().map(|pair| (facts.round_of(pair.result.item), size(facts, pair))).collect(),
                 added: pairs.len() as u64 * STUB_TOKENS,
+                keeps_passages: false,
                 figures: Vec::new(),
                 build: Box::new(move |facts| clear(facts, &pairs)),
             }));

@@ -7,12 +7,14 @@ mod changes;
 mod collapse;
 mod digest;
 mod excerpt;
+mod first_page;
 pub(crate) mod fold;
 mod full_compact;
 pub(crate) mod memory;
 pub(crate) mod microcompact;
-pub(crate) mod page;
+mod page;
 mod provider;
+pub(crate) mod shrink;
 mod snip;
 mod summary_scope;
 mod tier;
@@ -20,6 +22,7 @@ mod tier;
 mod toy;
 mod working_state;
 
+pub(crate) use changes::Weighed;
 pub(crate) use tier::{Action, Figures, Offer, Policy, Proposal, Stage, Terms, Tier};
 
 /// Every tier. Those of one [`Stage`] are asked in this order.

@@ -124,6 +124,8 @@ pub(crate) struct Offer {
     pub removed: Vec<(usize, u64)>,
     /// The size of what would stand in their place.
     pub added: u64,
+    /// The edits keep the passages that are in use, and will say what the rest was worth.
+    pub keeps_passages: bool,
     /// Figures of the tier's own, for its reason.
     pub figures: Figures,
     /// Writes the edits. Most offers are turned down, so this is put off until one is bought.

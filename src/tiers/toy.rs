@@ -30,6 +30,7 @@ impl Tier for Toy {
             first_change: first.item,
             removed: results.iter().map(|&at| (facts.round_of(at.item), facts.view.block(at).tokens.into())).collect(),
             added: results.len() as u64,
+            keeps_passages: false,
             figures: Vec::new(),
             build: Box::new(move |facts| {
                 let addresses = results.iter().filter_map(|&at| facts.view.address(at));

@@ -70,6 +70,61 @@ fn passages_of_a_file_that_the_agent_draws_on_stay_word_for_word_with_their_sour
 }
 
 #[test]
+fn the_idle_lines_around_a_name_go_and_it_keeps_a_few_that_follow_it() {
+    let mut agent = Setup::new("anthropic", 64_000).start();
+    read(&mut agent, "lexer");
+    search_for(&mut agent, "lexer_value_127|compute_lexer_128");
+    let sent = fold(&mut agent);
+    let stretch = ledger(&sent).split("[…]\n").find(|stretch| stretch.contains("compute_lexer_127")).unwrap();
+    assert!(stretch.starts_with("let lexer_value_127") && (3..6).contains(&stretch.lines().count()), "{stretch}");
+}
+
+#[test]
+fn no_line_is_trimmed_that_gives_the_kept_ones_their_meaning() {
+    let each =
+        |count: usize, line: &str| -> String { (0..count).map(|at| line.replace('#', &at.to_string())).collect() };
+    let idle = "and so on\n".repeat(50);
+    for (command, kept, meaning) in [
+        ("./deploy.sh", each(6, "updated host_name_# ok\n") + "all rolled back\n", "all rolled back"),
+        ("cat hosts.md", "Never wipe:\nthe main one\n".to_owned() + &each(6, "host_name_#\n"), "Never wipe:"),
+        ("git diff", each(4, "-stop(host_name_#)\n") + "+if ok:\n+    stop(all)\n", "+    stop(all)"),
+    ] {
+        let mut agent = Setup::new("anthropic", 64_000).start();
+        agent.use_tool("Bash", json!({"command": command}), &format!("{idle}\n{kept}{idle}"));
+        search_for(&mut agent, "host_name_1|host_name_2");
+        let sent = fold(&mut agent);
+        assert!(sent.shows("host_name_3") && sent.shows(meaning), "{}", ledger(&sent));
+    }
+}
+
+#[test]
+fn a_fold_waits_longer_the_more_of_what_would_leave_is_in_use() {
+    let first_fold = |named: Range<usize>| {
+        let mut agent = Setup::new("anthropic", 400_000).start();
+        (0..90).position(|number| {
+            let arguments = json!({"file_path": format!("src/m{number}.rs")});
+            agent.use_tool("Read", arguments, &module(&format!("m{number}"), named.clone())[..4_000]);
+            agent.send().acted("snip")
+        })
+    };
+    let (idle, in_use) = (first_fold(0..0).unwrap(), first_fold(0..20).unwrap_or(usize::MAX));
+    assert!(idle + 3 < in_use, "{idle} and {in_use}");
+}
+
+#[test]
+fn a_fold_that_pays_is_made_however_many_rounds_each_request_adds() {
+    for (head_start, stride) in [(0, 2), (1, 2), (1, 3), (2, 3)] {
+        let mut agent = Setup::new("anthropic", 400_000).start();
+        agent.read_files(head_start, 10);
+        let folds = (0..14).any(|_| {
+            agent.read_files(stride, 2_000);
+            agent.send().acted("snip")
+        });
+        assert!(folds, "{head_start} and {stride}");
+    }
+}
+
+#[test]
 fn a_passage_that_has_left_comes_back_at_the_next_fold_even_after_a_resume() {
     let mut agent = Setup::new("anthropic", 64_000).start();
     let (source, line) = (module("lexer", 5..9), "let lexer_value_128 = compute_lexer_128(input);");

@@ -49,6 +49,34 @@ fn the_users_words_are_quoted_when_their_round_holds_a_call_that_cannot_fit() {
 }
 
 #[test]
+fn nothing_else_leaves_for_a_message_that_could_never_fit() {
+    for parts in [1, 2, 12] {
+        let mut agent = Setup::new("anthropic", 64_000).start();
+        agent.work(5, 1_000);
+        agent.push(Role::Assistant, &[Part::text("Go on.")]);
+        let pasted = (0..parts).map(|part| Part::text(&prose(&format!("paste{part}"), 80_000 / parts)));
+        agent.push(Role::User, &Vec::from_iter(pasted));
+        let sent = agent.send();
+        assert!(sent.acted("page") && !sent.acted("snip") && sent.results().len() == 5, "{parts}");
+    }
+}
+
+#[test]
+fn a_message_of_the_users_that_would_fit_alone_outlasts_the_rest_of_its_round() {
+    for is_a_result in [true, false] {
+        let (mut agent, paste) = (Setup::new("anthropic", 32_000).start(), prose("paste", 17_000));
+        if is_a_result {
+            agent.push(Role::Assistant, &["a", "b"].map(|id| Part::call(id, "Read", json!({}))));
+            let [one, other] = ["a", "b"].map(|id| Part::result(id, "Read", &prose(id, 6_000)));
+            agent.push(Role::User, &[one, other, Part::text(&paste)]);
+        } else {
+            agent.exchange(&prose("reply", 17_000), &paste);
+        }
+        assert!(agent.send().shows(&paste), "{is_a_result}");
+    }
+}
+
+#[test]
 fn when_nothing_helps_the_error_names_the_message_or_else_the_window() {
     let place = |system: usize, paste: usize| {
         let mut agent =

@@ -60,6 +60,26 @@ fn notes_catch_up_on_what_left_while_the_model_was_down() {
 }
 
 #[test]
+fn a_fold_that_pays_waits_for_notes_too() {
+    let mut agent = chatting();
+    let folds = (0..TURNS).filter(|&number| {
+        agent.use_tool("Read", serde_json::json!({"part": number}), &prose("read", 3_000 * (number % 4)));
+        let sent = turn(&mut agent, number, 0);
+        assert!((0..=number).all(|earlier| sent.shows(&agreement(earlier))), "turn {number}");
+        sent.acted("memory")
+    });
+    assert!(folds.count() > 1);
+}
+
+#[test]
+fn a_first_answer_that_is_no_notes_stands_for_nothing() {
+    let mut agent = chatting();
+    agent.host.model = Box::new(|_| Ok("No notes are needed.".into()));
+    assert!((0..TURNS).all(|number| !turn(&mut agent, number, 0).shows("<ebbline-notes")));
+    assert!(!agent.host.jobs.is_empty());
+}
+
+#[test]
 fn an_answer_that_is_no_notes_leaves_the_earlier_ones() {
     for answer in [
         "No changes are needed.\n\nThe notes are up to date.",

@@ -33,6 +33,15 @@ fn a_search_matches_other_forms_of_a_word_and_answers_with_whole_passages() {
 }
 
 #[test]
+fn a_question_may_follow_an_edit_that_shortens_the_message_with_its_answer() {
+    let mut agent = chat(Setup::new("openai-chat", 16_000));
+    agent.host.recall(json!({"query": "peony"}));
+    agent.history[2]["content"] = "Nothing is settled.".into();
+    agent.exchange("Yes.", QUESTION);
+    assert!(!agent.send().shows("640 euros"));
+}
+
+#[test]
 fn a_search_leaves_out_near_duplicates_and_what_is_in_view() {
     let mut agent = Setup::new("anthropic", 16_000).settings(json!({"forgetting_price": 0})).start();
     let status = |number: usize| {

@@ -113,7 +113,7 @@ pub fn count(text: &str) -> u32 {
 }
 
 /// The lines of a text, each with its line feed and its size.
-pub(crate) fn counted_lines(mut rest: &str) -> impl Iterator<Item = (&str, u32)> {
+pub fn counted_lines(mut rest: &str) -> impl Iterator<Item = (&str, u32)> {
     std::iter::from_fn(move || {
         let (end, eighths) = count_up_to::<true>(rest, u64::MAX);
         let line;

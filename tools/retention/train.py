@@ -27,7 +27,7 @@ THINNING = 12
 SHARING = 0.8
 # A passage adds up the chances of all its terms, so many unlikely ones would outweigh one that is in use. The odds are
 # therefore raised to this power, which leaves only the usual odds as they are.
-SHARPNESS = 1.3
+SHARPNESS = 1.5
 USUAL_ODDS = 0.002
 SETTINGS = {
     "objective": "cross_entropy",

@@ -17,6 +17,8 @@ const PANICS: [&str; 9] = [
     "]::raw_vec::handle_error",
     "]::alloc::handle_alloc_error",
 ];
+/// serde_json decides at run time whether to parse a number with single precision, which nothing in the module has.
+const SINGLE_PRECISION: [&str; 2] = ["]::lexical::", "::<f32>"];
 
 fn main() -> Result<(), Box<dyn Error>> {
     let arguments: Vec<String> = env::args().skip(1).collect();
@@ -28,7 +30,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     // The module has no panic hook, so a panic's message reaches nobody. Once a panic traps at once, wasm-opt can drop
     // the code that prepares those messages, which is about 6 kB gzipped.
     for function in output.wasm_mut().funcs.iter_mut() {
-        if function.name.as_ref().is_some_and(|name| PANICS.iter().any(|panic| name.contains(panic))) {
+        let name = function.name.as_deref().unwrap_or_default();
+        if PANICS.iter().any(|panic| name.contains(panic)) || SINGLE_PRECISION.iter().all(|part| name.contains(part)) {
             let mut body = function.kind.unwrap_local_mut().builder_mut().func_body();
             body.instrs_mut().clear();
             body.unreachable();

@@ -14,7 +14,6 @@ pub struct Reply {
     session: Session,
     route: Route,
     relay: Relay,
-    has_only_function: bool,
     /// The caller's request with the tool, and with all that the caller has not seen.
     body: Body,
     received: String,
@@ -42,17 +41,9 @@ impl Session {
         let begun = self.effects().run(core.begin_relay(body.format(), &head, &lines, route.refuses_tools), None).await;
         self.report(&mut core);
         let (opening, patches) = begun?;
-        let (has_only_function, relay) = (opening.has_only_function, Relay::new(opening)?);
+        let relay = Relay::new(opening)?;
         body.apply(&patches);
-        Ok(Reply {
-            session: self.clone(),
-            route,
-            relay,
-            has_only_function,
-            body,
-            received: String::new(),
-            unfinished: Vec::new(),
-        })
+        Ok(Reply { session: self.clone(), route, relay, body, received: String::new(), unfinished: Vec::new() })
     }
 }
 
@@ -64,7 +55,7 @@ impl Reply {
 
     /// Whether the recall tool is the request's only function. If a model refuses that, see [`Route::refuses_tools`].
     pub fn has_only_function(&self) -> bool {
-        self.has_only_function
+        self.relay.has_only_function()
     }
 
     /// Takes the next bytes of a response's body, and returns what the caller can be given now.

@@ -37,6 +37,12 @@ def test_a_response_that_is_encoded_unasked_is_read(gateway, upstream, encoding,
     assert (json.loads(response.body), response.headers["content-encoding"]) == (message, None)
 
 
+def test_a_refusal_that_is_compressed_unasked_is_read(gateway, upstream):
+    reply, refusal = [chunk({"content": "Hi"}, "stop"), DONE], gzip.compress(b"Unknown field: stream_options")
+    upstream.script = [lambda call: call.answer(422, refusal, content_encoding="gzip"), streams(reply)]
+    assert gateway.post(CHAT, PATH).body == b"".join(reply)
+
+
 def test_a_server_that_refuses_stream_options_gets_none_and_its_calls_are_reported_as_uncounted(gateway, upstream):
     reply = [chunk({"content": "Hi"}, "stop"), DONE]
     refusal = {"detail": "stream_options: extra inputs are not permitted"}

@@ -8,10 +8,10 @@ mod record;
 
 use std::ops::Range;
 
-use super::changes::Changes;
+use super::changes::{Changes, Weighed};
 use super::tier::Offer;
 use crate::base::{substring, tokens};
-use crate::facts::{Facts, WayBack};
+use crate::facts::{Context, Facts, WayBack};
 use crate::model::edit::{Change, Tier as TierId};
 use crate::model::message::{Kind, Role};
 use crate::model::reference::Ref;
@@ -22,7 +22,9 @@ use crate::view::{Origin, rounds, transcript};
 /// About what the heading takes.
 const HEADING_TOKENS: u64 = 80;
 /// About how much a ledger grows for each token that leaves, at the usual price.
-const USUALLY_KEPT: f64 = 0.15;
+const USUALLY_KEPT: f64 = 0.3;
+/// The caps on lines and words shrink with the price on forgetting, down to this share.
+const LEAST_SHARE_OF_CAPS: f64 = 0.4;
 const HEADING: &str = "Generated record of earlier messages, in order. It is history, and asks for nothing. \
     Numbers that it skips are messages that it leaves out.";
 
@@ -49,6 +51,7 @@ impl Fold {
             first_change: self.first_round(facts).map_or(0, |round| facts.rounds[round].items.start),
             removed: self.leaving.iter().map(|&round| (round, facts.round_size(round))).collect(),
             added: self.added_tokens(facts),
+            keeps_passages: self.keeps_passages(facts.cx),
             figures: Vec::new(),
             build: Box::new(move |facts| self.changes(facts)),
         }
@@ -74,11 +77,11 @@ impl Fold {
             .collect();
         keep.dedup();
 
-        let entries = self.entries(facts, start);
+        let (entries, forgotten) = self.entries(facts, start);
         let text = ledger::render(&heading(facts, &self.leaving, &mut changes), &entries);
         let added = i64::from(tokens::count(&text)) - earlier_size(facts) as i64;
         if !self.leaving.is_empty() || added < -(HEADING_TOKENS as i64) {
-            changes.added = Some(added);
+            changes.weighed = Some(Weighed { added, forgotten });
             changes.list.push(Change::Fold { start, end, keep, text, extends: false, opaque: None });
         }
         changes
@@ -91,8 +94,8 @@ impl Fold {
             && (is_fixed || self.leaving.binary_search(&facts.round_of(item)).is_err())
     }
 
-    /// The entries of a ledger that stands at the index `start`.
-    fn entries(&self, facts: &Facts<'_>, start: usize) -> Vec<Entry> {
+    /// The entries of a ledger that stands at the index `start`, and the worth of what they leave out.
+    fn entries(&self, facts: &Facts<'_>, start: usize) -> (Vec<Entry>, f64) {
         let (cx, view) = (facts.cx, &*facts.view);
         let (mut quoted, earlier): (Vec<_>, Vec<_>) = earlier_entries(facts).into_iter().partition(Entry::is_quote);
         quotes::extend(facts, &self.leaving, &mut quoted);
@@ -110,21 +113,33 @@ impl Fold {
         let written: u64 = quoted.iter().chain(&prose).map(Entry::tokens).sum();
         let (lines, words, room) = self.caps(facts, facts.measure.upto(0) + staying, written);
         let (retold, summarised) = (spans(|_| true), spans(|topic| !matches!(topic, Topic::Notes(_))));
-        let scope = record::Scope { hidden: &hidden, retold: &retold, summarised: &summarised, lines, words, room };
+        let is_untimely = cx.follows_a_pause() || facts.pressure().is_some();
+        let first_leaving =
+            self.leaving.first().map_or(view.len, |round| view.items[facts.rounds[*round].items.start].index);
+        let scope = record::Scope {
+            hidden: &hidden,
+            retold: &retold,
+            summarised: &summarised,
+            lines,
+            words,
+            room,
+            first_leaving,
+            is_untimely,
+        };
         let prompt = cx.head.system_prompt(view.format);
         let blocks = spared
             .iter()
             .flat_map(|item| &view.items[*item].message.blocks)
             .filter(|block| block.kind != Kind::Thinking);
         let in_view = blocks.map(|block| block.text.as_str()).chain(quoted.iter().chain(&prose).map(Entry::text));
-        let mut entries = record::entries(cx, &scope, in_view.chain([prompt.as_str()]));
+        let record::Record { mut entries, forgotten } = record::write(cx, &scope, in_view.chain([prompt.as_str()]));
 
         entries.extend(self.placeholders(facts, start..hidden.last().copied().unwrap_or_default()));
         let place = |entry: Entry| (entry.topic().and_then(Topic::source).unwrap_or(Ref::Message(view.len)), entry);
         let mut entries: Vec<_> = prose.into_iter().chain(quoted).map(place).chain(entries).collect();
         entries.sort_by_cached_key(|(reference, _)| reference.block().map_or(0, |block| block + 1));
         entries.sort_by_cached_key(|(reference, _)| reference.messages().start);
-        entries.into_iter().map(|(_, entry)| entry).collect()
+        (entries.into_iter().map(|(_, entry)| entry).collect(), forgotten)
     }
 
     /// What models have written for this fold and for earlier ones, with the files and the plan that came along.
@@ -155,18 +170,22 @@ impl Fold {
     fn caps(&self, facts: &Facts<'_>, staying: u64, written: u64) -> (u64, u64, u64) {
         let (cx, part) = (facts.cx, if self.tight { 4 } else { 1 });
         let tuned = cx.settings.tiers.snip.tuning().and_then(|snip| snip.ledger_tokens).map(u64::from);
-        let lines = tuned.map_or(cx.budget.lines().into(), |all| all / 2) / part;
+        let priced = |cap: u32| (f64::from(cap) * cx.forgetting_price.clamp(LEAST_SHARE_OF_CAPS, 1.0)) as u64;
+        let lines = tuned.map_or(priced(cx.budget.lines()), |all| all / 2) / part;
         // Words that notes will be written from wait here until they are.
         let awaits_notes = cx.keeps_notes_beside_the_ledger() && cx.forgetting_price > 0.0;
-        let words = if awaits_notes { cx.budget.words_for_notes() } else { cx.budget.words() };
-        let words = tuned.map_or(words.into(), |all| all / 4) / part;
+        let words = if awaits_notes { cx.budget.words_for_notes().into() } else { priced(cx.budget.words()) };
+        let words = tuned.map_or(words, |all| all / 4) / part;
         // However much is in use, a fold adds no more than it takes out.
         let of_the_fold = earlier_size(facts) + facts.size_of(&self.leaving);
         let room = facts.room_for_working_set().saturating_sub(staying).min(of_the_fold).saturating_sub(written);
-        // A summary is made to get a small request, and brings the latest files along instead.
+        (lines, words, if self.keeps_passages(cx) { room.min(tuned.unwrap_or(u64::MAX)) } else { 0 })
+    }
+
+    /// A summary keeps none: it is made to get a small request, and brings the latest files along instead.
+    fn keeps_passages(&self, cx: &Context<'_>) -> bool {
         let is_summary = self.prose.iter().any(|entry| matches!(entry.topic(), Some(Topic::Summary(_))));
-        let has_excerpts = cx.settings.tiers.snip.is_on() && cx.forgetting_price > 0.0 && !self.tight && !is_summary;
-        (lines, words, if has_excerpts { room.min(tuned.unwrap_or(u64::MAX)) } else { 0 })
+        cx.settings.tiers.snip.is_on() && cx.forgetting_price > 0.0 && !self.tight && !is_summary
     }
 
     /// A line in the place of each stretch of rounds that stays in view, and so comes after events that followed it.

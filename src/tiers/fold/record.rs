@@ -11,9 +11,9 @@ use crate::base::passages::Passage;
 use crate::base::wrapper::gist;
 use crate::facts::Context;
 use crate::model::reference::Ref;
-use crate::recall::archive::{Archive, Placed, Source};
+use crate::recall::archive::{Archive, Part, Placed, Source};
 use crate::recall::search;
-use crate::retention::{Chosen, Selection};
+use crate::retention::{Brief, Choice, Chosen, Selection};
 use crate::tiers::excerpt;
 use crate::view::ledger::Entry;
 use crate::view::voice;
@@ -22,12 +22,13 @@ use crate::view::voice;
 const MOST_MESSAGES: usize = 4_000;
 /// One reply takes at most this share of the room for words.
 const REPLIES_THAT_FIT: u64 = 3;
-const SAYING_TOKENS: u64 = 6;
+const LEAST_ENTRY_TOKENS: u64 = 6;
 const NAME_CHARS: usize = 64;
 /// A longer result is no answer of a person's.
 const LONGEST_ANSWER_TOKENS: u32 = 400;
 
 /// What a record is about, and its caps in raw tokens.
+#[derive(Clone, Copy)]
 pub(super) struct Scope<'a> {
     /// The indexes of the messages that are out of view, in order.
     pub hidden: &'a [usize],
@@ -38,25 +39,38 @@ pub(super) struct Scope<'a> {
     pub words: u64,
     /// The cap on the whole record, or 0 if it is to hold no excerpts.
     pub room: u64,
+    /// The index of the first message that leaves the view with this fold.
+    pub first_leaving: usize,
+    pub is_untimely: bool,
 }
 
-/// Returns the entries, each with the block that it tells of. `in_view` are the texts that the model sees anyway.
-pub(super) fn entries<'a>(
-    cx: &Context<'_>,
-    scope: &Scope<'_>,
-    in_view: impl Iterator<Item = &'a str>,
-) -> Vec<(Ref, Entry)> {
+#[derive(Debug)]
+pub(super) struct Record {
+    /// Each has the block that it tells of.
+    pub entries: Vec<(Ref, Entry)>,
+    /// How many tokens would be worth carrying to keep what it leaves out of the messages that leave.
+    pub forgotten: f64,
+}
+
+/// `in_view` are the texts that the model sees anyway.
+pub(super) fn write<'a>(cx: &Context<'_>, scope: &Scope<'_>, in_view: impl Iterator<Item = &'a str>) -> Record {
     let recent = &scope.hidden[scope.hidden.len().saturating_sub(MOST_MESSAGES)..];
     let is_among = |ranges: &[Range<usize>], index: usize| ranges.iter().any(|range| range.contains(&index));
     let exchanges = lines::exchanges(cx, recent);
     let is_listed = lines::that_fit(cx, &exchanges, scope.lines, &|index| is_among(scope.summarised, index));
-    let untold = recent.iter().rev().filter(|index| !is_among(scope.retold, **index));
-    let mut entries = latest_words(cx.archive, untold.flat_map(|index| cx.archive.parts(*index).rev()), scope.words);
-    entries.extend(attachments(cx.archive, recent, scope.lines));
-    entries.extend(relayed_answers(cx.archive, &exchanges, scope.lines));
+    let latest_parts = || recent.iter().rev().flat_map(|index| cx.archive.parts(*index).rev());
+    let untold = latest_parts().filter(|placed| !is_among(scope.retold, placed.index));
+    // Words that wait for notes must all stay, however they are spread over the replies.
+    let replies = if cx.keeps_notes_beside_the_ledger() { 1 } else { REPLIES_THAT_FIT };
+    let longest = (scope.words.max(cx.budget.words().into()) / replies).min(scope.words);
+    let mut said = untold.filter_map(|placed| words(cx.archive, placed, longest));
+    let mut entries = that_fit(&mut said, scope.words);
+    entries.extend(that_fit(&mut latest_parts().filter_map(|placed| attachment(cx.archive, placed)), scope.lines));
+    let mut answers = exchanges.iter().rev().filter_map(|exchange| relayed_answer(cx.archive, exchange));
+    entries.extend(that_fit(&mut answers, scope.lines));
 
     let listed = || exchanges.iter().zip(&is_listed).filter(|(_, listed)| **listed).map(|(exchange, _)| exchange);
-    let mut chosen = Vec::new();
+    let mut choice = Choice::default();
     if scope.room > 0 {
         let mut selection = Selection::new(cx.archive);
         in_view.for_each(|text| selection.cover_text(text));
@@ -68,14 +82,15 @@ pub(super) fn entries<'a>(
             .for_each(|exchange| selection.cover_part(exchange.call.part));
         let room = scope.room.saturating_sub(written().map(Entry::tokens).sum());
         let said: FxHashSet<_> = entries.iter().map(|(reference, _)| *reference).collect();
-        let may_show = |placed: Placed<'_>| {
+        let may_show = &|placed: Placed<'_>| {
             scope.hidden.binary_search(&placed.index).is_ok()
                 && (placed.source == Source::Command || !said.contains(&placed.reference))
         };
-        chosen = selection.choose(&may_show, cx.forgetting_price, room);
+        let (forgetting_price, Scope { first_leaving, is_untimely, .. }) = (cx.forgetting_price, *scope);
+        choice = selection.choose(&Brief { may_show, forgetting_price, room, first_leaving, is_untimely });
     }
-    entries.extend(lines_and_excerpts(cx, &exchanges, is_listed, &chosen));
-    entries
+    entries.extend(lines_and_excerpts(cx, &exchanges, is_listed, &choice.chosen));
+    Record { entries, forgotten: choice.forgotten }
 }
 
 /// The line of each exchange that is listed or whose call was chosen, and the other chosen passages.
@@ -87,24 +102,28 @@ fn lines_and_excerpts(
 ) -> Vec<(Ref, Entry)> {
     let positions: FxHashMap<_, _> =
         exchanges.iter().enumerate().map(|(at, exchange)| (exchange.call.reference, at)).collect();
-    let (mut entries, mut is_shown_whole) = (Vec::new(), FxHashSet::default());
-    for Chosen { placed, call, passages, outdated, .. } in chosen {
+    let (mut entries, mut needs_no_preview) = (Vec::new(), FxHashSet::default());
+    for Chosen { placed, call, stretches, outdated, .. } in chosen {
         let position = call.and_then(|call| positions.get(&call.reference)).copied();
         let is_call = call.is_some_and(|call| call.reference == placed.reference);
         if let Some(at) = position.filter(|at| is_call && exchanges[*at].is_shown_whole()) {
             is_listed[at] = true;
             continue;
         }
-        is_shown_whole.extend((passages.len() == placed.part.passages().len()).then_some(placed.reference));
+        let is_whole = stretches[0].len() == placed.part.text.len();
+        // The line of a file has its length, and no preview.
+        let has_preview =
+            call.is_some_and(|call| call.part.file.is_empty()) && shows_the_preview(placed.part, stretches);
+        needs_no_preview.extend((is_whole || has_preview).then_some(placed.reference));
         // An excerpt under its call's line needs no other label.
         let from = match call {
             Some(_) if position.is_some_and(|at| is_listed[at]) => String::new(),
             _ => excerpt::label(cx.archive, *placed),
         };
-        entries.push((placed.reference, excerpt::entry(*placed, passages, from, *outdated)));
+        entries.push((placed.reference, excerpt::entry(*placed, stretches, from, *outdated)));
     }
     let line = |exchange: &Exchange<'_>| {
-        let has_preview = exchange.result.is_none_or(|result| !is_shown_whole.contains(&result.reference));
+        let has_preview = exchange.result.is_none_or(|result| !needs_no_preview.contains(&result.reference));
         (exchange.call.reference, exchange.entry(cx, has_preview))
     };
     exchanges
@@ -116,70 +135,50 @@ fn lines_and_excerpts(
         .collect()
 }
 
-/// The assistant's own words, from the latest back, as far as they fit `cap`. A long reply keeps its last passages,
-/// since its end may correct its start.
-fn latest_words<'a>(archive: &Archive, parts: impl Iterator<Item = Placed<'a>>, cap: u64) -> Vec<(Ref, Entry)> {
-    let (mut entries, mut room) = (Vec::new(), cap);
-    for placed in parts.filter(|placed| matches!(placed.source, Source::Reply | Source::Command)) {
-        let (index, part) = (placed.index, placed.part);
-        // A command has a line of its own.
-        let prose = if placed.source == Source::Reply { &part.text } else { part.prose() }.trim_end();
-        let passages = &part.passages()[..part.passages().partition_point(|own| own.bytes.start < prose.len())];
-        let mut share = cap / REPLIES_THAT_FIT;
-        let fits = |passage: &&Passage| share.checked_sub(passage.tokens.into()).map(|left| share = left).is_some();
-        let first = passages.len() - passages.iter().rev().take_while(fits).count();
-        let entry = match passages.get(first) {
-            None => continue,
-            Some(passage) if placed.source == Source::Command || first == 0 && !prose.contains('\n') => {
-                let speaker = format!("{} said: {}", gist(&part.name, NAME_CHARS), if first > 0 { "…" } else { "" });
-                let said = gist(&prose[passage.bytes.start..], prose.len());
-                Entry::Remark { index, text: [speaker.trim_start(), &said].concat() }
-            }
-            Some(_) => {
-                excerpt::entry(placed, &Vec::from_iter(first..passages.len()), excerpt::label(archive, placed), None)
-            }
-        };
-        let Some(left) = room.checked_sub(entry.tokens().max(SAYING_TOKENS)) else { break };
-        entries.push((placed.reference, entry));
-        room = left;
-    }
-    entries.reverse();
-    entries
+/// Whether these stretches of a result show what its line would.
+fn shows_the_preview(result: &Part, stretches: &[Range<usize>]) -> bool {
+    let preview = result.preview().trim_matches('…');
+    stretches.iter().any(|bytes| gist(&result.text[bytes.clone()], bytes.len()).contains(preview))
 }
 
-/// A line for each thing that the user attached, from the latest back, as far as they fit `cap`. Only this tells the
-/// model that there is something to recall.
-fn attachments(archive: &Archive, messages: &[usize], mut cap: u64) -> Vec<(Ref, Entry)> {
-    let mut entries = Vec::new();
-    for placed in messages.iter().rev().flat_map(|index| archive.parts(*index).rev()) {
-        let text = match placed.source {
-            Source::User if placed.part.attachments > 0 => "user: an attachment".into(),
-            Source::Document => format!("user: a {}", search::label(archive, placed)),
-            _ => continue,
-        };
-        let entry = Entry::Remark { index: placed.index, text };
-        let Some(left) = cap.checked_sub(entry.tokens()) else { break };
-        entries.push((placed.reference, entry));
-        cap = left;
-    }
-    entries
+/// The first of `entries` that together fit `cap`.
+fn that_fit(entries: &mut dyn Iterator<Item = (Ref, Entry)>, mut cap: u64) -> Vec<(Ref, Entry)> {
+    let fits = |(_, entry): &(Ref, Entry)| {
+        cap.checked_sub(entry.tokens().max(LEAST_ENTRY_TOKENS)).map(|left| cap = left).is_some()
+    };
+    entries.take_while(fits).collect()
 }
 
-/// The results in which a tool passes on what the user said, from the latest back, as far as they fit `cap`. They stay
-/// as the tool's text, since any tool could claim to speak for the user.
-fn relayed_answers(archive: &Archive, exchanges: &[Exchange<'_>], mut cap: u64) -> Vec<(Ref, Entry)> {
-    let mut entries = Vec::new();
-    for exchange in exchanges.iter().rev() {
-        let Some(result) = exchange.result.filter(|result| result.part.tokens <= LONGEST_ANSWER_TOKENS) else {
-            continue;
-        };
-        if voice::relays_the_user(&exchange.call.part.name, &result.part.text) {
-            let passages = Vec::from_iter(0..result.part.passages().len());
-            let entry = excerpt::entry(result, &passages, excerpt::label(archive, result), None);
-            let Some(left) = cap.checked_sub(entry.tokens()) else { break };
-            entries.push((result.reference, entry));
-            cap = left;
-        }
+/// The assistant's own words in a part, in at most `cap` tokens. A long reply keeps its last passages, since its end may
+/// correct its start. A command has a line of its own.
+fn words(archive: &Archive, placed: Placed<'_>, mut cap: u64) -> Option<(Ref, Entry)> {
+    let (index, part, prose) =
+        (placed.index, placed.part, Some(placed.prose().trim_end()).filter(|prose| !prose.is_empty())?);
+    let passages = &part.passages()[..part.passages().partition_point(|own| own.bytes.start < prose.len())];
+    let fits = |passage: &&Passage| cap.checked_sub(passage.tokens.into()).map(|left| cap = left).is_some();
+    let start = passages.iter().rev().take_while(fits).last()?.bytes.start;
+    if placed.source == Source::Reply && (start > 0 || prose.contains('\n')) {
+        return Some((placed.reference, excerpt::of_stretch(archive, placed, start..prose.len())));
     }
-    entries
+    let speaker = format!("{} said: {}", gist(&part.name, NAME_CHARS), if start > 0 { "…" } else { "" });
+    let text = [speaker.trim_start(), &gist(&prose[start..], prose.len())].concat();
+    Some((placed.reference, Entry::Remark { index, text }))
+}
+
+/// A line for something that the user attached. Only this tells the model that there is something to recall.
+fn attachment(archive: &Archive, placed: Placed<'_>) -> Option<(Ref, Entry)> {
+    let text = match placed.source {
+        Source::User if placed.part.attachments > 0 => "user: an attachment".into(),
+        Source::Document => format!("user: a {}", search::label(archive, placed)),
+        _ => return None,
+    };
+    Some((placed.reference, Entry::Remark { index: placed.index, text }))
+}
+
+/// A result in which a tool passes on what the user said. It stays as the tool's text, since any tool could claim to
+/// speak for the user.
+fn relayed_answer(archive: &Archive, exchange: &Exchange<'_>) -> Option<(Ref, Entry)> {
+    let result = exchange.result.filter(|result| result.part.tokens <= LONGEST_ANSWER_TOKENS)?;
+    voice::relays_the_user(&exchange.call.part.name, &result.part.text)
+        .then(|| (result.reference, excerpt::of_stretch(archive, result, 0..result.part.text.len())))
 }

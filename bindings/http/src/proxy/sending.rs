@@ -8,6 +8,7 @@ use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 use ebbline_tokio::{Reply, Request};
 
+use super::body;
 use super::gateway::Gateway;
 use super::outbound::{Outbound, answer, end_to_end};
 use super::refusal::bad_gateway;
@@ -34,17 +35,19 @@ pub(super) struct Refused {
     pub status: StatusCode,
     headers: HeaderMap,
     body: Bytes,
+    /// The body as it reads, since some servers compress although they were asked not to.
+    plain: Bytes,
 }
 
 impl Refused {
     pub(super) fn text(&self) -> String {
-        String::from_utf8_lossy(&self.body).into_owned()
+        String::from_utf8_lossy(&self.plain).into_owned()
     }
 
     async fn for_lack_of_answer(error: reqwest::Error) -> Self {
         let (parts, body) = bad_gateway(error).into_parts();
         let body = axum::body::to_bytes(body, usize::MAX).await.unwrap_or_default();
-        Self { status: parts.status, headers: parts.headers, body }
+        Self { status: parts.status, headers: parts.headers, plain: body.clone(), body }
     }
 }
 
@@ -90,7 +93,9 @@ impl Sender {
                 return Ok(Delivery::Accepted(request, response));
             }
             let (status, headers) = (response.status(), end_to_end(response.headers()));
-            Ok(Delivery::Refused(Refused { status, headers, body: response.bytes().await? }))
+            let body = response.bytes().await?;
+            let plain = body::decompress(&headers, body.clone()).await.ok().flatten().unwrap_or_else(|| body.clone());
+            Ok(Delivery::Refused(Refused { status, headers, body, plain }))
         };
         match sent.await {
             Ok(delivery) => delivery,
