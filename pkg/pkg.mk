@@ -16,7 +16,7 @@ WASM_RUSTC := -Zlocation-detail=none -Zshare-generics=y
 # printing is no longer dropped as dead code. Together the two options save about 10 kB gzipped.
 WASM_LLVM := -Cllvm-args=-inline-max-stacksize=96 -Cllvm-args=-disable-lsr
 # These options favour the gzipped size. Inlining or merging functions raises it.
-WASM_OPT := -Oz --flatten --rereloop -Oz -Oz --skip-pass=merge-similar-functions --skip-pass=local-cse
+WASM_OPT := -Oz --flatten --rereloop -Oz --gufa -Oz -Oz --skip-pass=merge-similar-functions --skip-pass=local-cse
 WASM_OPT += --one-caller-inline-max-function-size 40 --low-memory-unused --zero-filled-memory --strip-debug --strip-producers
 
 .PHONY: js-env js wasm-built
