@@ -14,6 +14,9 @@ use crate::tiers::{Figures, Offer, Weighed, memory};
 /// time that it has been carried, and the risk that it is needed again is priced as this many reads of it.
 const IDLE_SHARE: f64 = 0.6;
 const RISK_IN_READS: f64 = 6.0;
+/// The same goes in a window below this. Every edit there rewrites most of the request, and the model's word alone would
+/// break the cache every few steps.
+const SMALL_LIMIT: u32 = 48_000;
 /// An edit that takes the model's latest thinking from it breaks its train of thought, so its rent counts only this much.
 const RENT_IF_THINKING_GOES: f64 = 0.5;
 /// From this share of its price on, an edit is a few steps away.
@@ -68,7 +71,7 @@ impl Quote {
         for &(round, tokens) in &offer.removed {
             // The model predicts what actions will use, and so knows nothing of what a talk may come back to.
             let is_talk = facts.rounds[round].request && facts.rounds[round].calls == 0;
-            let is_weighed = offer.keeps_passages && !is_talk;
+            let is_weighed = offer.keeps_passages && !is_talk && cx.budget.limit >= SMALL_LIMIT;
             rent += tokens as f64 * carried(round) * if is_weighed { 1.0 } else { IDLE_SHARE };
             at_risk += if is_weighed { 0 } else { tokens };
         }

@@ -61,7 +61,8 @@ fn notes_catch_up_on_what_left_while_the_model_was_down() {
 
 #[test]
 fn a_fold_that_pays_waits_for_notes_too() {
-    let mut agent = chatting();
+    let mut agent = Setup::new("anthropic", 200_000).completes().start();
+    agent.host.model = Box::new(|job| Ok(faithful_notes(job)));
     let folds = (0..TURNS).filter(|&number| {
         agent.use_tool("Read", serde_json::json!({"part": number}), &prose("read", 3_000 * (number % 4)));
         let sent = turn(&mut agent, number, 0);
