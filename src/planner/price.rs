@@ -22,7 +22,7 @@ const RENT_IF_THINKING_GOES: f64 = 0.5;
 /// From this share of its price on, an edit is a few steps away.
 const NEARLY_PAID: f64 = 0.75;
 /// From this share on, it no longer waits for notes.
-const OVERDUE: f64 = 1.5;
+const OVERDUE: f64 = 3.0;
 
 /// An offer's price, and what has been paid so far for putting it off.
 #[derive(Debug, Clone, Copy)]

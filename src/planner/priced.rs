@@ -183,7 +183,8 @@ fn buy(draft: &mut Draft<'_>, retention: &Retention, offer: Offer, forced: Optio
         }
         outcome = verdict(quote);
         // A fold can come to pay quite suddenly, before its notes were ordered.
-        if is_snip && outcome == Ok(ReasonCode::PaysBack) && !quote.is_overdue() && memory::are_notes_expected(facts) {
+        let may_wait = matches!(tier, Tier::Snip | Tier::Memory) && outcome == Ok(ReasonCode::PaysBack);
+        if may_wait && !quote.is_overdue() && memory::are_notes_coming(facts) {
             outcome = Err(ReasonCode::NotReady);
         }
         if outcome.is_ok() {

@@ -95,8 +95,13 @@ pub(crate) fn price_of_due_notes(facts: &Facts<'_>) -> f64 {
 }
 
 /// Whether notes are due, and from a model that has not just failed.
-pub(crate) fn are_notes_expected(facts: &Facts<'_>) -> bool {
+fn are_notes_expected(facts: &Facts<'_>) -> bool {
     !jobs::has_just_failed(facts.cx, JobKind::Notes) && price_of_due_notes(facts) > 0.0
+}
+
+/// Whether notes are expected, or are dated a moment from now, as those of a simulated run can be.
+pub(crate) fn are_notes_coming(facts: &Facts<'_>) -> bool {
+    are_notes_expected(facts) || jobs::latest_notes(facts.cx).is_some_and(|(_, notes)| notes.at > facts.cx.now)
 }
 
 /// Whether a fold after a pause should wait for notes.
