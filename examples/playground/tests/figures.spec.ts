@@ -63,7 +63,8 @@ test("a call shows what its own edit did, beside the messages that it removed", 
   await expect(edit.getByLabel("What stayed")).toContainText("These words set the task.");
   await expect(edit.getByLabel("What stayed")).toContainText("the retention model expects");
   await expect(edit.getByLabel("What the model reads")).toContainText("Generated record of earlier messages");
-  await expect(edit.getByLabel("What left").getByRole("option").nth(1)).toContainText(/^m\d+/);
+  // An earlier ledger and its bridge may leave ahead of the messages.
+  await expect(edit.getByLabel("What left").getByRole("option").nth(2)).toContainText(/^m\d+/);
 
   await page.getByLabel("Changes only").check();
   const rows = history(page)
