@@ -64,7 +64,8 @@ test("a call shows what its own edit did, beside the messages that it removed", 
   await expect(edit.getByLabel("What stayed")).toContainText("the retention model expects");
   await expect(edit.getByLabel("What the model reads")).toContainText("Generated record of earlier messages");
   // An earlier ledger and its bridge may leave ahead of the messages.
-  await expect(edit.getByLabel("What left").getByRole("option").nth(2)).toContainText(/^m\d+/);
+  const departed = edit.getByLabel("What left").getByRole("option");
+  await expect(departed.filter({ hasText: /^m\d+/ }).first()).toBeAttached();
 
   await page.getByLabel("Changes only").check();
   const rows = history(page)
@@ -72,8 +73,11 @@ test("a call shows what its own edit did, beside the messages that it removed", 
     .filter({ hasText: /^m\d+–m\d+/ });
   await expect(rows).toHaveText([
     new RegExp(`Snip, call ${first}.*written at call ${second}`),
-    new RegExp(`Snip, call ${second}.*Generated record`, "s"),
+    new RegExp(`Snip, call ${second}.*written at call ${second}`),
   ]);
+  // The opening task is the first message that the second fold removes, so the ledger stands beside it.
+  const opening = history(page).getByRole("option").filter({ hasText: /^m0/ });
+  await expect(opening).toHaveText(new RegExp(`Snip, call ${second}.*Generated record`, "s"));
   const [earlier, later] = [await numbers(rows.first().locator("b")), await numbers(rows.last().locator("b"))];
   expect(later[0]).toBe((earlier[1] ?? 0) + 1);
   expect((await numbers(page.locator(".titles")))[1]).toBe(BALANCED.calls[(second ?? 0) - 1]?.tokens);
