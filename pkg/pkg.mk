@@ -14,9 +14,15 @@ WASM_READY := $(WASM_BUILT:.wasm=.ready.wasm)
 WASM_RUSTC := -Zlocation-detail=none -Zshare-generics=y
 # Code with large stack frames compresses badly, so such functions are not inlined. With a limit of 32, serde's float
 # printing is no longer dropped as dead code. Together the two options save about 10 kB gzipped.
-WASM_LLVM := -Cllvm-args=-inline-max-stacksize=96 -Cllvm-args=-disable-lsr
+WASM_LLVM := -inline-max-stacksize=96 -disable-lsr
+# These keep loops as they are written, which saves 3 kB more.
+WASM_LLVM += -unroll-threshold=0 -unroll-partial-threshold=0 -unswitch-threshold=0 -replexitval=never
+WASM_LLVM += -disable-loop-idiom-all -disable-licm-promotion -licm-max-num-uses-traversed=0
+# The constants lie behind the stack. Within the first megabyte, each of their addresses is a byte shorter.
+WASM_LINK := -Clink-arg=-zstack-size=880000
 # These options favour the gzipped size. Inlining or merging functions raises it.
-WASM_OPT := -Oz --flatten --rereloop -Oz --gufa -Oz -Oz --skip-pass=merge-similar-functions --skip-pass=local-cse
+WASM_OPT := -Oz --flatten --rereloop -Oz --gufa -Oz --flatten --rereloop -Oz -Oz
+WASM_OPT += --skip-pass=merge-similar-functions --skip-pass=local-cse
 WASM_OPT += --one-caller-inline-max-function-size 40 --low-memory-unused --zero-filled-memory --strip-debug --strip-producers
 
 .PHONY: js-env js wasm-built
@@ -32,7 +38,7 @@ node_modules/.package-lock.json: package-lock.json | node
 # The empty recipe has make look at the files' times again.
 $(WASM_BUILT): wasm-built ;
 wasm-built: rust
-	RUSTC_BOOTSTRAP=1 RUSTFLAGS="$${RUSTFLAGS:-} $(WASM_RUSTC) $(WASM_LLVM)" cargo build --locked --quiet --package ebbline-wasm --package ebbline-wasm-replay --target wasm32-unknown-unknown --profile $(WASM_PROFILE)
+	RUSTC_BOOTSTRAP=1 RUSTFLAGS="$${RUSTFLAGS:-} $(WASM_RUSTC) $(WASM_LLVM:%=-Cllvm-args=%) $(WASM_LINK)" cargo build --locked --quiet --package ebbline-wasm --package ebbline-wasm-replay --target wasm32-unknown-unknown --profile $(WASM_PROFILE)
 
 $(WASM_READY): %.ready.wasm: %.wasm $(wildcard bindings/build/src/*.rs) pkg/pkg.mk | js-env
 	cargo run --locked --quiet --profile glue --package ebbline-build --bin glue -- $< $@ $@.ts

@@ -10,4 +10,4 @@ pub(crate) mod time;
 pub(crate) mod typed;
 pub(crate) mod wrapper;
 
-pub(crate) use ebbline_text::{ids, lines, passages, terms, tokens, words};
+pub(crate) use ebbline_text::{case, ids, lines, passages, terms, tokens, words};

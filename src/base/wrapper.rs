@@ -45,6 +45,17 @@ pub(crate) fn gist(text: &str, chars: usize) -> String {
     if gist.contains('<') { escape(&gist).into_owned() } else { gist }
 }
 
+/// The same with the end of the text too, where a condition or an id often is.
+pub(crate) fn gist_of_ends(text: &str, chars: usize) -> String {
+    let (whole, text) = (gist(text, chars), text.trim_end());
+    let Some((at, _)) = text.char_indices().nth_back(chars / 3).filter(|_| whole.ends_with('…')) else {
+        return whole;
+    };
+    // Half a word or half a number would mislead.
+    let end = text[at..].split_once(char::is_whitespace).map_or(&text[at..], |(_, words)| words);
+    gist(&text[..at], chars - chars / 3).trim_end_matches('…').to_owned() + "…" + &gist(end, chars)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -21,8 +21,8 @@ const CALL_MARKUP: [&str; 8] = [
 ];
 
 /// A short answer that opens with one of these is a model's refusal, or says only that it has nothing to say.
-const NON_ANSWERS: &str =
-    "I apolog|I'm sorry|I’m sorry|I am sorry|Sorry,|I can't|I cannot|No notes|No summary|Nothing to note";
+const NON_ANSWERS: &str = "I apolog|I'm sorry|I’m sorry|I am sorry|Sorry,|I can't|I cannot|Nothing to note|\
+    No notes are needed|No notes needed|No notes to|No summary is needed|No summary needed";
 const LONGEST_NON_ANSWER_BYTES: usize = 300;
 const CUT: &str = "\n[…]";
 const CUT_TOKENS: u32 = 4;

@@ -19,7 +19,8 @@ const BLOCK_FRAME: u32 = 3;
 const SEALED_CHARS_PER_TOKEN: usize = 6;
 const SEALED_HEADER_CHARS: usize = 700;
 /// The names under which tools take a file.
-const FILE_ARGUMENTS: [&str; 6] = ["file_path", "filePath", "path", "filename", "file", "absolute_path"];
+const FILE_ARGUMENTS: &str =
+    "file_path filePath path filename file absolute_path filepath file_name target_file relative_path notebook_path";
 
 /// Whose turn a message belongs to. Tool results are on the user's side.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -114,7 +115,7 @@ impl Block {
         let arguments = decoded.as_ref().filter(|decoded| decoded.is_object()).unwrap_or(arguments);
         let text = arguments.as_object().map_or_else(|| readable(arguments), listed);
         let file =
-            FILE_ARGUMENTS.iter().find_map(|name| json::field(arguments, name).as_str()).unwrap_or_default().into();
+            FILE_ARGUMENTS.split(' ').find_map(|name| json::field(arguments, name).as_str()).unwrap_or_default().into();
         let tokens = tokens::count(&text) + CALL_FRAME;
         Self { kind: Kind::Call, path, text, tokens, id: id.into(), name: name.into(), file, ..Self::default() }
     }

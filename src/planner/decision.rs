@@ -65,9 +65,10 @@ impl Needs {
         let (facts, outcome) = (draft.facts(), draft.outcome());
         let searches = bring_back::occasion(facts).is_some();
         let folds = outcome.edits.iter().any(|edit| matches!(edit.change, Change::Fold { .. }));
+        let has_weighed = outcome.weighed_rounds || outcome.declined_ledger.is_some();
         let prices_notes = || memory::may_be_due(facts) && priced::may_fold_soon(facts);
         Self {
-            archive: !facts.cx.archive.is_whole() && (searches || folds || outcome.weighed_rounds || prices_notes()),
+            archive: !facts.cx.archive.is_whole() && (searches || folds || has_weighed || prices_notes()),
             index: searches && !facts.cx.index.is_up_to_date(facts.cx.archive),
         }
     }
@@ -125,7 +126,7 @@ fn order_background_jobs(draft: &mut Draft<'_>, policy: &Policy) -> Result<()> {
     let cx = draft.facts().cx;
     if cx.background && cx.host.complete && draft.outcome().orders.is_empty() {
         for tier in TIERS {
-            let proposals = tier.background(draft.facts(), policy, &|| priced::is_fold_near(draft.facts()));
+            let proposals = tier.background(draft.facts(), policy, &|| priced::is_fold_near(draft));
             draft.take(tier.info().id, proposals)?;
         }
     }

@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
+use super::price::Quote;
 use crate::base::error::Result;
 use crate::facts::Facts;
 use crate::jobs::{self, Order};
@@ -24,6 +25,8 @@ pub(super) struct Outcome {
     pub wanted_files: Vec<String>,
     /// Whole rounds were weighed by the use of their passages.
     pub weighed_rounds: bool,
+    /// The quote for a ledger that was written and then not bought.
+    pub declined_ledger: Option<Quote>,
 }
 
 impl Outcome {
@@ -65,6 +68,10 @@ impl<'a> Draft<'a> {
         }
         self.outcome.weighed_rounds = true;
         Retention::with_working_set(&self.facts)
+    }
+
+    pub(super) fn decline_ledger(&mut self, quote: Option<Quote>) {
+        self.outcome.declined_ledger = quote;
     }
 
     pub(super) fn finish(self) -> (Facts<'a>, Outcome) {

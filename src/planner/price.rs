@@ -17,6 +17,8 @@ const RISK_IN_READS: f64 = 6.0;
 /// The same goes in a window below this. Every edit there rewrites most of the request, and the model's word alone would
 /// break the cache every few steps.
 const SMALL_LIMIT: u32 = 48_000;
+/// A text that is dense with names has many small chances, which must put a fold off but not prevent it.
+const LEAST_IDLE_SHARE: f64 = 0.1;
 /// An edit that takes the model's latest thinking from it breaks its train of thought, so its rent counts only this much.
 const RENT_IF_THINKING_GOES: f64 = 0.5;
 /// From this share of its price on, an edit is a few steps away.
@@ -100,13 +102,18 @@ impl Quote {
     pub(super) fn corrected(self, facts: &Facts<'_>, Weighed { added, forgotten }: Weighed) -> Self {
         let more = added as f64 * facts.cx.rate() - self.added;
         let freed = (self.freed as f64 - more).max(0.0);
+        let idle = (freed - forgotten * facts.cx.rate()).max(freed * LEAST_IDLE_SHARE);
         Self {
-            rent: self.rent * ((freed - forgotten * facts.cx.rate()) / self.freed.max(1) as f64).clamp(0.0, 1.0),
+            rent: self.rent * (idle / self.freed.max(1) as f64).min(1.0),
             price: self.price + more * (facts.prices.write - facts.prices.read),
             freed: freed as u64,
             added: self.added + more,
             ..self
         }
+    }
+
+    pub(super) fn paid_share(self) -> f64 {
+        self.rent / self.price
     }
 
     pub(super) fn is_nearly_paid(self) -> bool {

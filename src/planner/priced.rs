@@ -9,7 +9,11 @@ use crate::model::reason::ReasonCode;
 use crate::model::settings::ToolPolicy;
 use crate::retention::Retention;
 use crate::tiers::fold::Fold;
-use crate::tiers::{self, Action, Offer, Stage, TIERS, Weighed, memory};
+use crate::tiers::{self, Action, Offer, Stage, TIERS, memory};
+
+/// Once a ledger seems to have paid for itself so many times, it is tried at three lengths in seven, and then at one.
+const TRIED_LESS_FROM: f64 = 3.0;
+const TRIED_SELDOM_FROM: f64 = 16.0;
 
 pub(super) fn run(draft: &mut Draft<'_>) -> Result<()> {
     if let Some(code) = reason_to_wait(draft.facts()) {
@@ -43,10 +47,12 @@ pub(super) fn run(draft: &mut Draft<'_>) -> Result<()> {
 }
 
 /// Whether old rounds are likely to be folded within the next few steps. Finding out may take the whole archive.
-pub(super) fn is_fold_near(facts: &Facts<'_>) -> bool {
+pub(super) fn is_fold_near(draft: &Draft<'_>) -> bool {
+    let facts = draft.facts();
     is_near_if(facts, &|offer, quote| {
-        let weighed = is_time_for_a_try(facts).then(|| (offer.build)(facts).weighed).flatten();
-        weighed.is_some_and(|weighed| quote.corrected(facts, weighed).is_nearly_paid())
+        let try_now = || Some(quote.corrected(facts, (offer.build)(facts).weighed?));
+        let tried = draft.outcome().declined_ledger.or_else(|| is_time_for_a_try(facts, quote).then(try_now)?);
+        tried.is_some_and(Quote::is_nearly_paid)
     })
 }
 
@@ -72,10 +78,17 @@ fn is_near_if(facts: &Facts<'_>, is_confirmed: &dyn Fn(Offer, Quote) -> bool) ->
     freed > 0 && (is_crowded || memory::is_fold_due_at_a_pause(facts, freed) || is_nearly_paid())
 }
 
-/// What a ledger keeps is known only once it is written, which is too much work for every step. It is tried at three
-/// lengths in seven, since with every other one a host that adds two rounds at a time might never get a try.
-fn is_time_for_a_try(facts: &Facts<'_>) -> bool {
-    matches!(facts.rounds.len() % 7, 0 | 2 | 4)
+/// What a ledger keeps is known only once it is written, which is too much work for every step. It is tried at each
+/// while it has only just come to seem worth its price, and then ever more seldom. The counts go by sevens, since with
+/// every other length a host that adds two rounds at a time might never get a try.
+fn is_time_for_a_try(facts: &Facts<'_>, untried: Quote) -> bool {
+    let (rounds, seen) = (facts.rounds.len(), facts.round_of(facts.view.position(facts.cx.sent)));
+    let is_due = match untried.paid_share() {
+        share if (1.0..TRIED_LESS_FROM).contains(&share) => true,
+        share if share < TRIED_SELDOM_FROM => matches!(rounds % 7, 0 | 2 | 4),
+        _ => rounds % 7 == 0,
+    };
+    is_due || rounds - seen >= 7
 }
 
 /// Says whether the request is about to be billed as a long prompt, and edits could keep it well below that.
@@ -160,37 +173,38 @@ fn best_offer(
 fn buy(draft: &mut Draft<'_>, retention: &Retention, offer: Offer, forced: Option<ReasonCode>) -> Result<bool> {
     let facts = draft.facts();
     let worthwhile = facts.cx.scaled(facts.cx.budget.worthwhile(facts.tokens()).into());
-    let is_snip = offer.tier == Tier::Snip;
     let verdict = |quote: Quote| match quote.verdict() {
         _ if quote.freed > 0 && forced.is_some() => forced.ok_or(ReasonCode::BelowThreshold),
         _ if quote.freed < worthwhile => Err(ReasonCode::BelowThreshold),
-        // Notes cannot be ordered ahead of an unforeseen pause, so a fold on a cold cache waits until they arrive.
-        Some(ReasonCode::CacheCold) if is_snip && memory::are_notes_awaited(facts) => Err(ReasonCode::NotReady),
         verdict => verdict.ok_or(ReasonCode::NotWorthIt),
     };
     let (tier, mut quote) = (offer.tier, Quote::of(&offer, facts, retention));
-    // Between tries, most of what leaves is assumed to stay.
-    if is_snip && !is_time_for_a_try(facts) && verdict(quote) == Ok(ReasonCode::PaysBack) {
-        let added = (offer.added + offer.freed() / 4 * 3) as i64;
-        quote = quote.corrected(facts, Weighed { added, forgotten: 0.0 });
-    }
     let mut outcome = verdict(quote);
+    if offer.keeps_passages && outcome == Ok(ReasonCode::PaysBack) && !is_time_for_a_try(facts, quote) {
+        outcome = Err(ReasonCode::NotWorthIt);
+    }
     if let Ok(code) = outcome {
         let own_figures = offer.figures.clone();
         let action = offer.accept(facts, code, Vec::new());
-        if let Some(weighed) = action.changes.weighed.filter(|_| forced.is_none()) {
-            quote = quote.corrected(facts, weighed);
-        }
-        outcome = verdict(quote);
-        // A fold can come to pay quite suddenly, before its notes were ordered.
-        let may_wait = matches!(tier, Tier::Snip | Tier::Memory) && outcome == Ok(ReasonCode::PaysBack);
-        if may_wait && !quote.is_overdue() && memory::are_notes_coming(facts) {
-            outcome = Err(ReasonCode::NotReady);
-        }
+        let weighed = action.changes.weighed.filter(|_| forced.is_none());
+        quote = weighed.map_or(quote, |weighed| quote.corrected(facts, weighed));
+        outcome = verdict(quote).and_then(|code| {
+            if waits_for_notes(facts, tier, code, quote) { Err(ReasonCode::NotReady) } else { Ok(code) }
+        });
         if outcome.is_ok() {
             return draft.act(Action { figures: [quote.figures(), own_figures].concat(), ..action }).map(|()| true);
         }
+        draft.decline_ledger(weighed.map(|_| quote));
     }
     outcome.err().into_iter().for_each(|code| draft.note(tier, code, quote.figures()));
     Ok(false)
+}
+
+/// Notes cannot be ordered ahead of an unforeseen pause, and a fold can come to pay quite suddenly.
+fn waits_for_notes(facts: &Facts<'_>, tier: Tier, code: ReasonCode, quote: Quote) -> bool {
+    match (tier, code) {
+        (Tier::Snip, ReasonCode::CacheCold) => memory::are_notes_awaited(facts),
+        (Tier::Snip | Tier::Memory, ReasonCode::PaysBack) => !quote.is_overdue() && memory::are_notes_coming(facts),
+        _ => false,
+    }
 }

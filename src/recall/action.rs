@@ -34,8 +34,8 @@ pub(crate) struct Action {
     pub paths: Vec<String>,
     pub files: Vec<Term>,
     pub written: Vec<String>,
-    /// It may write files that it does not name, as a checkout does.
-    pub writes_unnamed: bool,
+    /// It may also write any file that has one of these in its path, as a checkout or a pattern does.
+    pub may_write: Vec<String>,
     /// It runs commands, so it may have written files even if it failed in the end.
     pub is_shell: bool,
     /// It is known only to show what is there. An unknown program is taken to look too, but may tell of what it did.
@@ -45,46 +45,49 @@ pub(crate) struct Action {
 impl Action {
     /// `tool` is empty for a command in a reply's text, and `file` is empty unless an argument is known to be one.
     pub(super) fn of(tool: &str, file: &str, arguments: &str) -> Self {
-        let paths = if file.is_empty() {
-            paths(arguments).take(MOST_FILES).map(Into::into).collect()
-        } else {
-            vec![file.to_owned()]
+        let paths = if file.is_empty() { owned(&mut paths(arguments)) } else { vec![file.to_owned()] };
+        let mut action = match effect_of_tool(tool, arguments) {
+            Some(effect) => Self::of_tool(effect, paths),
+            None => {
+                let after_name = COMMANDS.iter().find_map(|name| Some(arguments.split_once(name)?.1));
+                Self::of_script(&script(after_name.filter(|_| !tool.is_empty()).unwrap_or(arguments)), paths)
+            }
         };
-        let files = paths.iter().map(|path| name_of(path)).collect();
-        let Some(effect) = effect_of_tool(tool, arguments) else {
-            let after_name =
-                COMMANDS.iter().find_map(|name| Some(arguments.split_once(name)?.1)).filter(|_| !tool.is_empty());
-            let script = script(after_name.unwrap_or(arguments));
-            let changes = shell::changes(&script);
-            let mut written: Vec<_> = changes.written.into_iter().take(MOST_FILES).map(str::to_owned).collect();
-            written.extend_from_slice(if changes.writes_named { &paths } else { &[] });
-            let effect = match () {
-                () if !written.is_empty() || changes.writes_unnamed => Effect::WritesFiles,
-                () if changes.acts => Effect::Acts,
-                () => Effect::Looks,
-            };
-            let only_shows = effect == Effect::Looks && shell::only_shows(&script);
-            return Self {
-                effect,
-                paths,
-                files,
-                written,
-                writes_unnamed: changes.writes_unnamed,
-                is_shell: true,
-                only_shows,
-            };
-        };
-        let written = if effect == Effect::WritesFiles { paths.clone() } else { Vec::new() };
-        Self {
-            effect,
-            paths,
-            files,
-            written,
-            writes_unnamed: false,
-            is_shell: false,
-            only_shows: effect == Effect::Looks,
-        }
+        action.files = action.paths.iter().map(|path| name_of(path)).collect();
+        action
     }
+
+    fn of_tool(effect: Effect, paths: Vec<String>) -> Self {
+        let written = if effect == Effect::WritesFiles { paths.clone() } else { Vec::new() };
+        let only_shows = effect == Effect::Looks;
+        Self { effect, paths, files: Vec::new(), written, may_write: Vec::new(), is_shell: false, only_shows }
+    }
+
+    fn of_script(script: &str, mut paths: Vec<String>) -> Self {
+        let changes = shell::changes(script);
+        let (mut written, may_write) =
+            (owned(&mut changes.written.into_iter()), owned(&mut changes.may_write.into_iter()));
+        written.extend_from_slice(if changes.writes_named { &paths } else { &[] });
+        // A file's name need not look like one, but what is printed is a file.
+        paths.extend(owned(&mut changes.printed.into_iter().filter(|file| !paths.iter().any(|path| path == file))));
+        let effect = match () {
+            () if !written.is_empty() || !may_write.is_empty() => Effect::WritesFiles,
+            () if changes.acts => Effect::Acts,
+            () => Effect::Looks,
+        };
+        let only_shows = effect == Effect::Looks && !changes.runs_others;
+        Self { effect, paths, files: Vec::new(), written, may_write, is_shell: true, only_shows }
+    }
+}
+
+/// Whether a tool sets the agent's plan or its list of things to do.
+pub(crate) fn sets_the_plan(tool: &str) -> bool {
+    let name = tool.to_ascii_lowercase();
+    (name.contains("todo") || name.ends_with("plan")) && !name.contains("read")
+}
+
+fn owned(paths: &mut dyn Iterator<Item = &str>) -> Vec<String> {
+    paths.take(MOST_FILES).map(Into::into).collect()
 }
 
 /// Some shells take a command as a list of its words, in which a script is the one after `-c`.
@@ -123,7 +126,7 @@ fn effect_of_tool(tool: &str, arguments: &str) -> Option<Effect> {
 }
 
 /// The last part of a path.
-pub(super) fn name_of(path: &str) -> Term {
+pub(crate) fn name_of(path: &str) -> Term {
     Term::of_file(&path[path.bytes().rposition(|byte| byte == b'/' || byte == b'\\').map_or(0, |at| at + 1)..])
 }
 

@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::archive::{Archive, Original, Placed};
+use super::archive::{Archive, Original};
+use super::part::Placed;
 use super::staleness::{Outdated, Updates};
 use crate::base::{logarithm::log2, substring, words};
 use crate::model::message::Role;
@@ -65,7 +66,7 @@ impl<'a> Hit<'a> {
 }
 
 /// A score as a whole number, to sort by.
-pub(super) fn rank(score: f64) -> usize {
+pub(crate) fn rank(score: f64) -> usize {
     (score * 1024.0) as usize
 }
 
@@ -111,7 +112,7 @@ impl Index {
             for (passage, found) in part.passages().iter().enumerate() {
                 let entry = self.entries.len() as u32;
                 let name = if passage == 0 { words::stems(&part.name) } else { Vec::new() };
-                for stem in words::stems(&part.text[found.bytes.clone()]).into_iter().chain(name) {
+                for stem in words::stems_to_find_by(&part.text[found.bytes.clone()]).into_iter().chain(name) {
                     self.postings.entry(stem).or_default().push(entry);
                 }
                 self.entries.push(Entry {
@@ -206,6 +207,15 @@ impl Index {
     /// The score of a word that is in one passage alone.
     pub(crate) fn score_of_a_unique_word(&self) -> f64 {
         self.rarity_of_word_in(1)
+    }
+
+    /// The score of a passage of the usual length that has each rare word of `query` once.
+    pub(crate) fn score_of_rare_words(&self, query: &str) -> f64 {
+        let unique = self.score_of_a_unique_word();
+        let rarity = |stem| self.postings.get(stem).map_or(unique, |list| self.rarity(list));
+        let (stems, mut seen) = (words::stems(query), FxHashSet::default());
+        let distinct = stems.iter().filter(|stem| seen.insert(**stem)).take(MOST_WORDS);
+        distinct.map(rarity).filter(|rarity| *rarity > unique / 2.0).sum()
     }
 
     fn rarity_of_word_in(&self, holding: usize) -> f64 {

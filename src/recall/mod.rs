@@ -4,9 +4,12 @@ pub(crate) mod action;
 pub(crate) mod archive;
 pub(crate) mod attachments;
 pub(crate) mod index;
+pub(crate) mod lead_in;
+pub(crate) mod part;
 pub(crate) mod search;
 mod shell;
 pub(crate) mod staleness;
+mod written_call;
 
 use std::ops::Range;
 

@@ -6,16 +6,21 @@ use std::ops::Range;
 use rustc_hash::FxHashSet;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::archive::{Archive, Placed, Source};
+use super::archive::Archive;
 use super::index::{Hit, Index, rank};
+use super::lead_in;
+use super::part::{Placed, Source};
 use crate::base::wrapper::gist;
-use crate::base::{tokens, words};
+use crate::base::{case, tokens, words};
 use crate::view::transcript::without_headings;
 
 const MOST_HITS: usize = 20;
 const MOST_TOKENS: u32 = 2_000;
 /// A passage is left out if it shares more than this part of its words with a better one.
 const NEAR_DUPLICATE: f64 = 0.8;
+/// Of texts with at most two passages, this many stay that are so alike, if each has a word of its own.
+const MESSAGE_PASSAGES: usize = 2;
+const MOST_VARIANTS: usize = 5;
 /// A passage with the query in it word for word scores this many times as much.
 const EXACT_MATCH: f64 = 2.0;
 /// A passage within so many messages of a better hit keeps this share of its score.
@@ -37,7 +42,7 @@ pub(crate) struct Scope<'a> {
 
 /// Returns the best passages that are out of view, or if there are none, the best of the others.
 pub(crate) fn search(archive: &Archive, index: &Index, query: &str, scope: &Scope<'_>, page_tokens: u32) -> String {
-    let lower = |text: &str| text.chars().flat_map(char::to_lowercase).collect::<String>();
+    let lower = |text: &str| text.chars().map(case::lower).collect::<String>();
     let exact = lower(query);
     let is_exact = |hit: &Hit<'_>| lower(hit.text()).contains(&exact);
     let find =
@@ -64,8 +69,9 @@ pub(crate) fn search(archive: &Archive, index: &Index, query: &str, scope: &Scop
             hit.placed.reference,
             without_headings(&label(archive, hit.placed))
         );
-        let columns = hit.placed.part.columns_of(hit.bytes()).map(|names| [names, "\n[…]\n"].concat());
-        let text = columns.unwrap_or_default() + hit.text().trim_matches('\n');
+        let whole = &hit.placed.part.text;
+        let lead_in = lead_in::of(whole, hit.bytes()).map(|line| [&whole[line], "\n[…]\n"].concat());
+        let text = lead_in.unwrap_or_default() + hit.text().trim_matches('\n');
         let entry = format!("{heading}\n{}\n", without_headings(&text));
         match room.checked_sub(tokens::count(&entry)) {
             Some(left) => (answer, room) = (answer + &entry, left),
@@ -112,19 +118,36 @@ fn spread(mut hits: Vec<Hit<'_>>) -> impl Iterator<Item = Hit<'_>> {
     })
 }
 
-/// Leaves out the hits that say much the same as a better one.
+/// Leaves out the hits that say much the same as a better one. Two whole messages from one template differ in just what
+/// matters, such as an amount or a day, so a few of those stay.
 pub(crate) fn distinct<'a>(hits: impl Iterator<Item = Hit<'a>>) -> impl Iterator<Item = Hit<'a>> {
-    let mut kept: Vec<FxHashSet<u32>> = Vec::new();
+    let mut kept: Vec<Wording> = Vec::new();
     hits.filter(move |hit| {
-        let own = FxHashSet::from_iter(words::stems(hit.text()));
-        let repeats = |other: &FxHashSet<_>| {
-            let shared = own.intersection(other).count();
-            shared as f64 > NEAR_DUPLICATE * (own.len() + other.len() - shared) as f64
-        };
-        let is_new = !kept.iter().any(repeats);
+        let own = Wording::of(hit);
+        let most = if hit.placed.part.passages().len() <= MESSAGE_PASSAGES { MOST_VARIANTS } else { 1 };
+        let alike: Vec<_> = kept.iter().filter(|other| own.is_like(other)).collect();
+        let is_new = alike.len() < most && alike.iter().all(|other| own.shared_with(other) < own.0.len());
         kept.extend(is_new.then_some(own));
         is_new
     })
+}
+
+/// The distinct words of a passage.
+pub(crate) struct Wording(FxHashSet<u32>);
+
+impl Wording {
+    pub(crate) fn of(hit: &Hit<'_>) -> Self {
+        Self(FxHashSet::from_iter(words::stems(hit.text())))
+    }
+
+    fn shared_with(&self, other: &Self) -> usize {
+        self.0.intersection(&other.0).count()
+    }
+
+    pub(crate) fn is_like(&self, other: &Self) -> bool {
+        let shared = self.shared_with(other);
+        shared as f64 > NEAR_DUPLICATE * (self.0.len() + other.0.len() - shared) as f64
+    }
 }
 
 /// Who or what a part is from.

@@ -1,4 +1,4 @@
-//! What a shell command changes, as far as its words tell.
+//! What a shell command reads and changes, as far as its words tell.
 
 use crate::base::words::is_among;
 
@@ -7,6 +7,10 @@ const LAUNCHERS: &str =
     "sudo env time timeout xargs npx bunx uvx uv poetry pnpm yarn run exec python python3 -m then do";
 /// These programs change nothing, whatever their arguments say.
 const READERS: &str = "cat head tail less grep rg ag find ls echo printf wc diff which cd";
+/// These print the files that they name.
+const PRINTERS: &str = "cat head tail less nl sed";
+/// These only show what is there, unless they are found to change something.
+const SHOWERS: &str = "sed nl git sort uniq cut awk";
 /// These programs rewrite the files that they name.
 const WRITERS: &str = "mv rm tee truncate patch black isort rustfmt dos2unix set-content add-content out-file";
 const WRITING_SUBCOMMANDS: &str = "fmt format";
@@ -23,14 +27,17 @@ const WRITING_CODE: [&str; 4] = [".write", "writeFile", "*** Update File", "*** 
 
 const OPERATORS: [char; 5] = [';', '&', '|', '<', '>'];
 
-#[derive(Debug, Default, PartialEq)]
+#[derive(Debug, Default)]
 pub(super) struct Changes<'a> {
     pub written: Vec<&'a str>,
     /// It holds code that may write any of the files that it names.
     pub writes_named: bool,
-    /// It may write files that it does not name.
-    pub writes_unnamed: bool,
+    /// It may write any file that has one of these in its path. Every path has the empty one.
+    pub may_write: Vec<&'a str>,
     pub acts: bool,
+    pub printed: Vec<&'a str>,
+    /// It runs a program that is not known only to show what is there.
+    pub runs_others: bool,
 }
 
 pub(super) fn changes(script: &str) -> Changes<'_> {
@@ -94,11 +101,17 @@ impl<'a> Changes<'a> {
             return self.add_all(&words(script));
         }
         let has_flag = |flags: &str| arguments.iter().any(|word| is_among(word, flags));
+        let has_script = is_among(program, "sed perl");
+        let is_operand =
+            |word: &&&str| !word.is_empty() && !word.starts_with(['-', '+']) && word.parse::<u32>().is_err();
+        let operands = arguments.iter().filter(is_operand).skip(has_script.into()).copied();
+        self.printed.extend(operands.clone().filter(|_| is_among(program, PRINTERS)));
+        self.runs_others |= !is_among(program, READERS) && !is_among(program, SHOWERS);
         if is_among(program, READERS) || has_flag(CHECKING_FLAGS) {
             return;
         }
-        let edits_in_place = is_among(program, "sed perl")
-            && arguments.iter().any(|word| word.starts_with("-i") || word.starts_with("-pi"));
+        let edits_in_place =
+            has_script && arguments.iter().any(|word| word.starts_with("-i") || word.starts_with("-pi"));
         let rewrites = match program {
             "git" => {
                 is_among(subcommand, GIT_REWRITES) && !has_flag("-b -c list show") || is_among(subcommand, "mv rm")
@@ -115,10 +128,15 @@ impl<'a> Changes<'a> {
         } else if rewrites {
             // The arguments of other programs may be subcommands, branches or folders, so only those with an extension count.
             let takes_files = edits_in_place || is_among(program, "mv rm tee");
-            let is_file = |word: &&&str| !word.starts_with('-') && (takes_files || has_extension(word));
-            let known = self.written.len();
-            self.written.extend(arguments.iter().filter(is_file));
-            self.writes_unnamed |= self.written.len() == known || is_among(subcommand, "apply am");
+            let files: Vec<_> = operands.filter(|word| takes_files || has_extension(word)).collect();
+            self.may_write.extend((files.is_empty() || is_among(subcommand, "apply am")).then_some(""));
+            let takes_folders = program == "rm" && has_flag("-r -rf -fr");
+            for file in files {
+                match file.contains(['*', '?', '$', '{']) || takes_folders {
+                    true => self.may_write.push(fixed_part(file)),
+                    false => self.written.push(file),
+                }
+            }
         }
         self.acts |= [program].iter().chain(arguments).take(ACTING_WORDS_WITHIN).any(|word| is_among(word, ACTING));
     }
@@ -130,10 +148,10 @@ pub(super) fn has_extension(word: &str) -> bool {
     })
 }
 
-/// Whether every pipeline of a script starts with a program that only prints files or what is in them.
-pub(super) fn only_shows(script: &str) -> bool {
-    let mut programs = script.split(['\n', '&']).filter_map(|command| command.split_ascii_whitespace().next());
-    programs.all(|program| is_among(program, READERS) || is_among(program, "sed nl git"))
+/// Something that is in the path of every file that a pattern or a folder stands for.
+fn fixed_part(pattern: &str) -> &str {
+    let last = pattern.rsplit(['/', '*', '?']).find(|part| !matches!(*part, "" | "." | ".."));
+    last.filter(|part| !part.contains(['$', '{'])).unwrap_or_default()
 }
 
 #[cfg(test)]
@@ -148,7 +166,7 @@ mod tests {
             ("CI=1 python -m ruff check --fix cart.py", &["cart.py"]),
             ("echo x>cart.py", &["cart.py"]),
             ("cat >>cart.py <<'END'\nrm other.py\nEND\nrm last.py", &["cart.py", "last.py"]),
-            ("sed -E -i.bak '1d' Dockerfile", &["1d", "Dockerfile"]),
+            ("sed -E -i.bak '1d' Dockerfile", &["Dockerfile"]),
             ("Set-Content cart.py x", &["cart.py"]),
             ("git checkout -- cart.py", &["cart.py"]),
             ("cp old.py cart.py", &["cart.py"]),
@@ -161,15 +179,40 @@ mod tests {
             ("grep -n '>' cart.py; docker rm web", &[]),
             ("git checkout -b next", &[]),
         ] {
-            assert_eq!(changes(command), Changes { written: written.into(), ..Changes::default() }, "{command}");
+            let changes = changes(command);
+            assert_eq!((&changes.written[..], changes.may_write.len(), changes.acts), (written, 0, false), "{command}");
         }
     }
 
     #[test]
-    fn some_commands_may_write_any_file() {
-        for command in ["git reset --hard", "git stash", "git checkout main", "cargo fmt", "patch -p1 < fix.diff"] {
-            assert!(changes(command).writes_unnamed, "{command}");
+    fn some_commands_may_write_files_that_they_do_not_name() {
+        for (command, in_the_path) in [
+            ("git reset --hard", ""),
+            ("git stash", ""),
+            ("git checkout main", ""),
+            ("cargo fmt", ""),
+            ("patch -p1 < fix.diff", ""),
+            ("sed -i 's/a$/b/' src/*.py", ".py"),
+            ("find . -name '*.py' -exec sed -i s/a/b/ {} +", ""),
+            ("grep -rl a src | xargs sed -i s/a/b/", ""),
+            ("for f in a b; do perl -pi -e s/a/b/ $f; done", ""),
+            ("rm -rf ./build/", "build"),
+        ] {
+            assert_eq!(changes(command).may_write, [in_the_path], "{command}");
         }
+    }
+
+    #[test]
+    fn every_program_of_a_script_counts() {
+        for (command, runs_others) in
+            [("cat a; ./deploy.sh", true), ("cat a | sh", true), ("cd b && grep x a 2>&1 | sort | head -3", false)]
+        {
+            assert_eq!(changes(command).runs_others, runs_others, "{command}");
+        }
+        assert_eq!(
+            changes("cat .env 'my notes' && sed -n 1,9p Dockerfile | tail -n 3").printed,
+            [".env", "my notes", "Dockerfile"]
+        );
     }
 
     #[test]

@@ -5,16 +5,19 @@ use std::fmt;
 use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-use super::action::{Effect, name_of};
-use super::archive::{Archive, Placed, Source};
+use super::action::{Effect, name_of, sets_the_plan};
+use super::archive::Archive;
+use super::part::{Placed, Source};
+use super::shell::has_extension;
+use crate::base::lines::Lines;
 use crate::model::reference::Ref;
 
 /// Only this many of the latest writes to files of one name are looked at.
 const MOST_WRITES: usize = 64;
 /// A call's result is looked for this many messages on.
 const RESULT_REACH: usize = 32;
-/// Many formats cannot flag a failure, so it is also known by how a result starts.
-const FAILURE_STARTS: [&str; 5] = ["Error:", "Error ", "ERROR", "error:", "<tool_use_error>"];
+/// The files of a search's hits are taken from this many of its lines.
+const MOST_HITS: usize = 100;
 
 /// Why a text may not be true, with the index of the message that shows it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -23,6 +26,7 @@ pub(crate) enum Outdated {
     FileChanged(usize),
     FilesMayHaveChanged(usize),
     AnsweredAnew(usize),
+    PlannedAnew(usize),
 }
 
 impl fmt::Display for Outdated {
@@ -32,6 +36,7 @@ impl fmt::Display for Outdated {
             Self::FileChanged(index) => ("written to", index),
             Self::FilesMayHaveChanged(index) => ("perhaps written to", index),
             Self::AnsweredAnew(index) => ("run again", index),
+            Self::PlannedAnew(index) => ("planned anew", index),
         };
         write!(formatter, "{what} in {}", Ref::Message(index))
     }
@@ -46,6 +51,8 @@ pub(crate) struct Updates {
     unnamed: Vec<u32>,
     /// The message and the block of the latest answer to each call, by a hash of its tool and arguments.
     answers: FxHashMap<u64, (usize, usize)>,
+    /// The indexes of the messages that set the agent's plan.
+    plans: Vec<u32>,
 }
 
 impl Updates {
@@ -57,7 +64,8 @@ impl Updates {
                 .written
                 .iter()
                 .for_each(|path| self.named.entry(name_of(path).into()).or_default().push(placed.index as u32));
-            self.unnamed.extend(action.writes_unnamed.then_some(placed.index as u32));
+            self.unnamed.extend((!action.may_write.is_empty()).then_some(placed.index as u32));
+            self.plans.extend(is_plan(placed).then_some(placed.index as u32));
         } else if let Some(call) = call {
             self.answers.insert(hash_of(call), (placed.index, placed.part.block));
         }
@@ -66,31 +74,42 @@ impl Updates {
     /// `call` is the action that `placed` is or answers.
     pub(crate) fn why_outdated(&self, archive: &Archive, placed: Placed<'_>, call: Placed<'_>) -> Option<Outdated> {
         let own = call.part.action();
+        let is_later = |other: &Placed<'_>| (other.index, other.part.block) > (call.index, call.part.block);
+        let latest = |indexes: &[u32], counts: &dyn Fn(Placed<'_>) -> bool| {
+            let later = indexes
+                .iter()
+                .rev()
+                .take(MOST_WRITES)
+                .map(|index| *index as usize)
+                .filter(|index| *index >= call.index);
+            let mut parts = later.flat_map(|index| archive.parts(index)).filter(is_later);
+            parts.find(|other| other.source.is_action() && counts(*other)).map(|writer| writer.index)
+        };
         if placed.source.is_action() {
             // A call is a copy of a file only if it wrote one.
             if own.effect != Effect::WritesFiles {
-                return None;
+                return is_plan(call).then(|| latest(&self.plans, &is_plan))?.map(Outdated::PlannedAnew);
             }
             if let Some(index) = failed_write(archive, call) {
                 return Some(Outdated::NeverWritten(index));
             }
         }
-        let latest = |indexes: &[u32], counts: &dyn Fn(Placed<'_>) -> bool| {
-            let later =
-                indexes.iter().rev().take(MOST_WRITES).map(|index| *index as usize).filter(|index| *index > call.index);
-            let mut parts = later.flat_map(|index| archive.parts(index));
-            parts.find(|other| other.source.is_action() && counts(*other)).map(|writer| writer.index)
-        };
-        let written = own.paths.iter().zip(&own.files).filter_map(|(path, name)| {
-            latest(self.named.get(&(*name).into())?, &|other| {
+        let mut paths: Vec<_> = own.paths.iter().map(String::as_str).collect();
+        if own.only_shows && !paths.iter().any(|path| has_extension(path)) {
+            paths.extend(files_of_hits(&placed.part.text));
+            paths.dedup();
+        }
+        let written = paths.iter().filter_map(|path| {
+            latest(self.named.get(&name_of(path).into())?, &|other| {
                 other.part.action().written.iter().any(|written| is_same_file(path, written))
                     && failed_write(archive, other).is_none()
             })
         });
-        let changed = written.max().map(Outdated::FileChanged).or_else(|| {
-            let index = latest(&self.unnamed, &|other| other.part.action().writes_unnamed && !own.paths.is_empty());
-            index.map(Outdated::FilesMayHaveChanged)
-        });
+        let may_write = |other: Placed<'_>| {
+            other.part.action().may_write.iter().any(|part| paths.iter().any(|path| path.contains(part.as_str())))
+        };
+        let changed = written.max().map(Outdated::FileChanged);
+        let changed = changed.or_else(|| latest(&self.unnamed, &may_write).map(Outdated::FilesMayHaveChanged));
         changed.or_else(|| self.answered_anew(archive, placed, hash_of(call)))
     }
 
@@ -102,8 +121,19 @@ impl Updates {
     }
 }
 
+/// A tool with such a name that changes something, as `cancel_plan` does, is about some other plan.
+fn is_plan(call: Placed<'_>) -> bool {
+    call.part.action().effect == Effect::Looks && sets_the_plan(call.part.tool())
+}
+
+/// A search through a folder puts the file ahead of each line that it shows.
+fn files_of_hits(text: &str) -> impl Iterator<Item = &str> {
+    let places = Lines(text).take(MOST_HITS).filter_map(|line| Some(line.split_once(':')?.0));
+    places.filter(|place| has_extension(place))
+}
+
 fn hash_of(call: Placed<'_>) -> u64 {
-    xxh3_64_with_seed(call.part.command().as_bytes(), xxh3_64(call.part.name.as_bytes()))
+    xxh3_64_with_seed(call.part.command().as_bytes(), xxh3_64(call.part.tool().as_bytes()))
 }
 
 /// Whether one path ends with the other, as a whole path does with a relative one.
@@ -116,12 +146,11 @@ fn is_same_file(one: &str, other: &str) -> bool {
 fn failed_write(archive: &Archive, call: Placed<'_>) -> Option<usize> {
     let mut later = (call.index..call.index + RESULT_REACH).flat_map(|index| archive.parts(index));
     let is_its_result = |result: &Placed<'_>| {
-        result.source == Source::Result
+        matches!(result.source, Source::Result | Source::Output)
             && result.part.id == call.part.id
             && (!call.part.id.is_empty()
                 || archive.cause(*result).is_some_and(|cause| cause.reference == call.reference))
     };
     let result = (!call.part.action().is_shell).then(|| later.find(is_its_result))??;
-    (result.part.failed || FAILURE_STARTS.iter().any(|start| result.part.text.starts_with(start)))
-        .then_some(result.index)
+    result.part.seems_failed().then_some(result.index)
 }

@@ -8,7 +8,7 @@ use ordered_float::OrderedFloat;
 
 use super::sources::Sources;
 use super::trimming::{FRAME_TOKENS, GAP_TOKENS, Trimmer};
-use crate::recall::archive::Source;
+use crate::recall::part::Source;
 
 /// Where room is short, what trimming has freed is filled again, in at most this many passes altogether.
 const MOST_PASSES: usize = 5;

@@ -3,11 +3,10 @@
 use ebbline_scorer::KEEP_ROUNDS;
 
 use super::{Brief, Selection};
-
 use crate::facts::Facts;
 use crate::model::message::{Kind, Role};
 use crate::model::settings::ToolPolicy;
-use crate::recall::archive::Placed;
+use crate::recall::part::Placed;
 use crate::view::rounds;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -8,7 +8,8 @@ use super::picking::Picker;
 use super::sources::{Listed, Sources};
 use crate::base::terms;
 use crate::model::reference::RECALL_TOOL;
-use crate::recall::archive::{Archive, Part, Placed, Source};
+use crate::recall::archive::Archive;
+use crate::recall::part::{Part, Placed, Source};
 use crate::recall::staleness::Outdated;
 
 /// Only this many tokens of the latest history are weighed, which bounds the work of an edit.

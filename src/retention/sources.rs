@@ -5,7 +5,8 @@ use std::ops::Range;
 use ebbline_scorer::{Call, Effect, Evidence, Kind};
 
 use crate::model::message::Role;
-use crate::recall::archive::{Archive, Placed, Source};
+use crate::recall::archive::Archive;
+use crate::recall::part::{Placed, Source};
 use crate::recall::staleness::{Outdated, Updates};
 
 /// One part of a message.

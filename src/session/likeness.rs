@@ -7,6 +7,7 @@ use rustc_hash::FxHashSet;
 
 use super::align::Alignment;
 use super::intake::Intake;
+use crate::base::case;
 use crate::base::error::Result;
 use crate::log::State;
 use crate::model::message::Role;
@@ -60,9 +61,8 @@ impl Voice {
 
 /// The words of a text, in lower case.
 pub(super) fn words(text: &str) -> impl Iterator<Item = String> {
-    // `str::to_lowercase` would add Unicode tables to the wasm module, only to tell a final sigma from any other.
     let one_sigma = |letter| if letter == 'ς' { 'σ' } else { letter };
-    let lower = move |word: &str| word.chars().flat_map(char::to_lowercase).map(one_sigma).collect();
+    let lower = move |word: &str| word.chars().map(case::lower).map(one_sigma).collect();
     text.split(|letter: char| !letter.is_alphanumeric()).filter(|word| !word.is_empty()).map(lower)
 }
 

@@ -4,15 +4,17 @@
 use super::changes::Changes;
 use super::excerpt;
 use super::tier::{Action, Proposal, Stage, Terms, Tier, TierInfo};
-use crate::base::tokens;
+use crate::base::{tokens, words};
 use crate::facts::{Context, Facts};
 use crate::model::edit::{Change, Tier as TierId};
 use crate::model::message::{Kind, Role};
 use crate::model::profile::Provider;
 use crate::model::reason::ReasonCode;
-use crate::recall::archive::{Archive, Placed, Source};
+use crate::recall::archive::Archive;
 use crate::recall::index::Hit;
-use crate::recall::search;
+use crate::recall::part::{Placed, Source};
+use crate::recall::search::{self, Wording};
+use crate::view::cues::Cue;
 use crate::view::ledger::{self, Entry};
 use crate::view::voice::Voice;
 use crate::view::{At, Origin};
@@ -25,9 +27,12 @@ const FRAME_TOKENS: u32 = 30;
 const CLEAR_SCORE: f64 = 100.0;
 /// Words score less in a short conversation, where this many that occur nowhere else are enough.
 const CLEAR_WORDS: f64 = 4.0;
+/// A short question has few words to match. Then most of the score of its rare ones is enough, if that is worth two such.
+const MOST_OF_A_QUERY: f64 = 0.8;
+const FEWEST_WORDS: f64 = 2.0;
 /// The other passages must reach this share of the best one's score.
 const NEARLY_AS_GOOD: f64 = 0.7;
-/// A reply may be revised within this many messages, as long as those of the user's are too short for a new subject.
+/// A reply may be revised within this many messages, as long as the user's later ones are too short for a new subject.
 const REVISION_REACH: usize = 6;
 const FOLLOW_UP_TOKENS: u32 = 25;
 
@@ -68,21 +73,25 @@ impl Tier for BringBack {
         let spare = u64::from(cx.budget.aim).saturating_sub(facts.tokens_at_most()) / 4;
         let mut room = u64::from(tuned.unwrap_or(cx.budget.brought_back())).min(spare) as u32;
 
-        let least = least_score(cx).max(best * NEARLY_AS_GOOD);
+        let threshold = least_score(cx, &query);
+        let least = threshold.max(best * NEARLY_AS_GOOD);
         let shown = view.excerpting_texts();
-        let clear = hits.into_iter().take_while(|hit| hit.score >= least).filter(|hit| !hit.is_among(&shown));
+        let clear = hits.iter().copied().take_while(|hit| hit.score >= least).filter(|hit| !hit.is_among(&shown));
         let mut fits = |hit: &Hit<'_>| {
             room.checked_sub(tokens::count(hit.text()) + FRAME_TOKENS).map(|left| room = left).is_some()
         };
         let mut chosen: Vec<_> = search::distinct(clear).take_while(&mut fits).collect();
-        let revisions: Vec<_> = chosen.iter().flat_map(|hit| later_figures(cx.archive, *hit)).collect();
-        for hit in revisions.into_iter().filter(|hit| is_hidden(hit.placed.index) && !hit.is_among(&shown)) {
+        let later: Vec<_> = chosen
+            .iter()
+            .flat_map(|hit| revisions(cx.archive, *hit).into_iter().chain(latest_variant(&hits, hit)))
+            .collect();
+        for hit in later.into_iter().filter(|hit| is_hidden(hit.placed.index) && !hit.is_among(&shown)) {
             if chosen.iter().all(|other| other.placed.reference != hit.placed.reference) && fits(&hit) {
                 chosen.push(hit);
             }
         }
         let figures =
-            vec![("best_score", best as u64), ("threshold", least_score(cx) as u64), ("passages", chosen.len() as u64)];
+            vec![("best_score", best as u64), ("threshold", threshold as u64), ("passages", chosen.len() as u64)];
         if chosen.is_empty() {
             return vec![Proposal::Decline(
                 if best > 0.0 { ReasonCode::NotWorthIt } else { ReasonCode::NothingToDo },
@@ -99,25 +108,35 @@ impl Tier for BringBack {
     }
 }
 
-/// The short replies with a figure that follow a reply with one. "I can go down to 4,150" need not name its subject
-/// again, so no search finds it, and the earlier figure must not come back alone.
-fn later_figures<'a>(archive: &'a Archive, hit: Hit<'a>) -> Vec<Hit<'a>> {
-    let has_figure = |hit: &Hit<'_>| hit.text().contains(char::is_numeric);
-    if hit.placed.source != Source::Reply || !has_figure(&hit) {
-        return Vec::new();
-    }
-    let later = (hit.placed.index + 1..=hit.placed.index + REVISION_REACH).flat_map(|index| archive.parts(index));
+/// The short replies that may have revised a reply. "I can go down to 4,150" and "Take the other one instead" need not
+/// name their subject again, so no search finds them, and the earlier answer must not come back alone.
+fn revisions<'a>(archive: &'a Archive, hit: Hit<'a>) -> Vec<Hit<'a>> {
+    let (has_figure, correction) = (|hit: &Hit<'_>| hit.text().contains(char::is_numeric), Cue::of_a_correction());
+    let revises =
+        |later: &Hit<'_>| has_figure(&hit) && has_figure(later) || correction.is_among(&words::stems(later.text()));
+    let reach = if hit.placed.source == Source::Reply { REVISION_REACH } else { 0 };
+    let later = (hit.placed.index + 1..=hit.placed.index + reach).flat_map(|index| archive.parts(index));
     let is_short = |placed: &Placed<'_>| match placed.source {
-        Source::User => placed.part.tokens <= FOLLOW_UP_TOKENS,
+        Source::User if placed.index > hit.placed.index + 1 => placed.part.tokens <= FOLLOW_UP_TOKENS,
         _ => placed.part.passages().len() == 1,
     };
     let replies = later.take_while(is_short).filter(|placed| placed.source == Source::Reply);
-    replies.map(|placed| Hit { placed, passage: 0, ..hit }).filter(has_figure).collect()
+    replies.map(|placed| Hit { placed, passage: 0, ..hit }).filter(revises).collect()
+}
+
+/// The last of the later hits that say the same in nearly the same words, as a new confirmation of a moved date does.
+fn latest_variant<'a>(hits: &[Hit<'a>], hit: &Hit<'a>) -> Option<Hit<'a>> {
+    let wording = Wording::of(hit);
+    let later = hits.iter().filter(|other| other.placed.index > hit.placed.index && other.score > hit.score / 2.0);
+    let variants = later.filter(|other| other.text() != hit.text() && wording.is_like(&Wording::of(other)));
+    variants.max_by_key(|other| other.placed.index).copied()
 }
 
 /// The score from which a passage is likely enough to save a refetch to be worth carrying.
-fn least_score(cx: &Context<'_>) -> f64 {
-    CLEAR_SCORE.min(CLEAR_WORDS * cx.index.score_of_a_unique_word()) / cx.forgetting_price.sqrt().sqrt()
+fn least_score(cx: &Context<'_>, query: &str) -> f64 {
+    let unique = cx.index.score_of_a_unique_word();
+    let of_the_query = (cx.index.score_of_rare_words(query) * MOST_OF_A_QUERY).max(FEWEST_WORDS * unique);
+    CLEAR_SCORE.min(CLEAR_WORDS * unique).min(of_the_query) / cx.forgetting_price.sqrt().sqrt()
 }
 
 fn entries(cx: &Context<'_>, mut hits: Vec<Hit<'_>>) -> Vec<Entry> {

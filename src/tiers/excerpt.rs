@@ -3,9 +3,10 @@
 use std::ops::Range;
 
 use crate::base::wrapper::gist;
-use crate::recall::archive::{Archive, Placed, Source};
-use crate::recall::search;
+use crate::recall::archive::Archive;
+use crate::recall::part::Placed;
 use crate::recall::staleness::Outdated;
+use crate::recall::{lead_in, search};
 use crate::view::ledger::{Entry, Topic};
 
 const LABEL_CHARS: usize = 48;
@@ -14,11 +15,13 @@ const LABEL_CHARS: usize = 48;
 /// be true, if it may not.
 pub(super) fn entry(placed: Placed<'_>, stretches: &[Range<usize>], from: String, outdated: Option<Outdated>) -> Entry {
     let (whole, mut pieces, mut shown_until) = (placed.part.text.as_str(), Vec::new(), 0);
-    pieces.extend(stretches.first().and_then(|first| placed.part.columns_of(first.clone())).map(str::to_owned));
-    for bytes in stretches {
-        pieces.extend(gap(&whole[shown_until..bytes.start]));
-        pieces.push(whole[bytes.clone()].trim_matches('\n').to_owned());
-        shown_until = bytes.end;
+    for stretch in stretches {
+        let lead_in = lead_in::of(whole, stretch.clone()).filter(|line| line.start >= shown_until);
+        for bytes in lead_in.iter().chain([stretch]) {
+            pieces.extend(gap(&whole[shown_until..bytes.start]));
+            pieces.push(whole[bytes.clone()].trim_matches('\n').to_owned());
+            shown_until = bytes.end;
+        }
     }
     pieces.extend(gap(&whole[shown_until..]));
     let outdated = outdated.as_ref().map(Outdated::to_string).unwrap_or_default();
@@ -37,7 +40,7 @@ fn gap(left_out: &str) -> Option<String> {
 /// Names a source. That of a call or a result has the call's file, or else the start of its arguments.
 pub(super) fn label(archive: &Archive, placed: Placed<'_>) -> String {
     let Some(call) = archive.call_of(placed) else { return search::label(archive, placed) };
-    let tool = if call.source == Source::Call { gist(&call.part.name, LABEL_CHARS) } else { "ran".into() };
+    let tool = if call.part.tool().is_empty() { "ran".into() } else { gist(call.part.tool(), LABEL_CHARS) };
     let arguments = match (call.part.file.as_str(), call.part.command()) {
         ("", command) => gist(telling_part(command), LABEL_CHARS),
         (file, _) => end_of_path(file),

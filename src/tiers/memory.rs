@@ -12,7 +12,7 @@ use crate::model::message::Kind;
 use crate::model::reason::ReasonCode;
 use crate::model::reference::Ref;
 use crate::model::settings::MemorySettings;
-use crate::recall::archive::Source;
+use crate::recall::part::Source;
 use crate::view::ledger::{Entry, Topic};
 use crate::view::rounds;
 
@@ -160,5 +160,6 @@ fn fold_for_notes(facts: &Facts<'_>, terms: &Terms<'_>) -> Option<Fold> {
     let fold = Fold { prose: vec![entry], replaces: true, ..Fold::new(leaving) };
     let freed = facts.size_of(&fold.leaving).saturating_sub(fold.added_tokens(facts));
     let is_enough = cx.estimate(facts.measure.total() - freed) <= cx.budget.after_forced_pass().into();
-    is_enough.then_some(fold)
+    // Where the rounds would leave anyway, they had better leave for notes.
+    (is_enough || may_snip && cx.has_lossless_ledger()).then_some(fold)
 }

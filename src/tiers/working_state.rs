@@ -4,23 +4,18 @@ use super::fold;
 use crate::base::wrapper::gist;
 use crate::facts::Facts;
 use crate::model::edit::Tier as TierId;
-use crate::model::message::Block;
+use crate::recall::action::sets_the_plan;
 use crate::view::ledger::{Entry, Topic};
 use crate::view::pairing::Pair;
 
 const PATH_CHARS: usize = 300;
-
-fn is_plan(call: &Block) -> bool {
-    let name = call.name.to_ascii_lowercase();
-    (name.contains("todo") || name.ends_with("plan")) && !name.contains("read")
-}
 
 /// Returns the entries to put after the summary of the `leaving` rounds, and the paths of the files among them.
 pub(super) fn entries(facts: &Facts<'_>, leaving: &[usize], most_files: usize) -> (Vec<Entry>, Vec<String>) {
     let (cx, view) = (facts.cx, &*facts.view);
     let goes = |pair: &&Pair| leaving.binary_search(&facts.round_of(pair.call.item)).is_ok();
     let worked = || facts.pairing.pairs.iter().rev().filter(|pair| !view.block(pair.result).failed);
-    let latest_plan = worked().find(|pair| is_plan(view.block(pair.call)));
+    let latest_plan = worked().find(|pair| sets_the_plan(&view.block(pair.call).name));
     let plan = match latest_plan {
         Some(pair) => Some(pair).filter(goes).map(|pair| Entry::passage(Topic::Plan, &view.block(pair.call).text)),
         None => fold::earlier_entries(facts).into_iter().rfind(|entry| entry.topic() == Some(&Topic::Plan)),

@@ -1,12 +1,23 @@
 //! The lines of a command's output that say how it went.
 
+use crate::base::words::is_among;
+
 /// A success is looked for among this many of the last lines. A failure may have a long report after it.
 const SUCCESS_LINES: usize = 12;
 const FAILURE_LINES: usize = 2_000;
-const SUCCESS_WORDS: [&str; 3] = ["passed", "passing", "skipped"];
-const FAILURE_WORDS: [&str; 5] = ["failed", "failing", "failures", "errors", "error"];
-const SUCCESS_STARTS: [&str; 7] = ["OK", "ok ", "PASS", "BUILD ", "test result", "Tests:", "Finished "];
-const FAILURE_STARTS: [&str; 7] = ["CRITICAL:", "--- FAIL", "FAIL\t", "FAIL ", "FAIL:", "FAILED", "BUILD FAIL"];
+const SUCCESS_WORDS: &str = "passed passing skipped pass";
+const FAILURE_WORDS: &str = "failed failing failures failure fail errors error";
+/// The number after "error:" or "failure:" is a code, and no count.
+const FAILURE_TALLIES: &str = "failed failures fail errors";
+const SUCCESS_STARTS: [&str; 5] = ["OK", "PASS", "BUILD ", "test result", "Tests:"];
+/// These also mark the end of one stage or one test, so they are a verdict only as the last line.
+const CLOSING_STARTS: [&str; 2] = ["ok ", "Finished "];
+const FAILURE_STARTS: [&str; 9] =
+    ["CRITICAL:", "--- FAIL", "FAIL\t", "FAIL ", "FAIL:", "FAILED", "BUILD FAIL", "not ok ", "Segmentation fault"];
+/// Build tools put a level ahead of every line, and some test runners a mark ahead of each count.
+const LEVEL_MARKS: [&str; 2] = ["[INFO] ", "[info] "];
+const COUNT_MARKS: [&str; 2] = ["#", "ℹ"];
+const TRACEBACK: &str = "Traceback (most recent call last):";
 const ERROR_STARTS: [&str; 10] =
     ["error", "Error", "ERROR", "fatal", "FATAL", "FAIL", "panic:", "npm ERR", "make: ***", "! [rejected]"];
 const ERROR_PHRASES: [&str; 10] = [
@@ -34,11 +45,19 @@ const QUOTED: &str = "    ";
 /// The one line that says most. A failure comes before any success, since several suites may have run.
 pub(super) fn headline(text: &str) -> Option<&str> {
     let closing = || {
-        last_lines(text, SUCCESS_LINES).find(|line| is_verdict(line) || is_error(line)).filter(|line| is_verdict(line))
+        let last = last_lines(text, 1).find(|line| CLOSING_STARTS.iter().any(|start| opens_with(line, start)));
+        let mut telling = last_lines(text, SUCCESS_LINES).filter(|line| is_verdict(line) || is_error(line));
+        last.or_else(|| telling.next().filter(|line| is_verdict(line)))
     };
+    let raised = || text.rsplit_once(TRACEBACK)?.1.lines().find(|line| line.starts_with(char::is_alphabetic));
     let failure = last_lines(text, FAILURE_LINES).find(|line| is_failure(line));
-    let line = failure.or_else(closing).or_else(|| text.lines().rfind(|line| is_exception(line)));
+    let line = failure.or_else(closing).or_else(raised).or_else(|| text.lines().rfind(|line| is_exception(line)));
     line.or_else(|| text.lines().find(|line| is_error(line))).map(str::trim)
+}
+
+/// Whether a headline tells of something that went wrong.
+pub(super) fn is_bad_news(headline: &str) -> bool {
+    is_failure(headline) || !is_verdict(headline) && !CLOSING_STARTS.iter().any(|start| headline.starts_with(start))
 }
 
 /// At most `most` errors, and then as many closing lines.
@@ -57,33 +76,52 @@ fn last_lines(text: &str, count: usize) -> impl Iterator<Item = &str> {
     text.lines().rev().map(str::trim).filter(|line| !line.is_empty()).take(count)
 }
 
-/// The counts in a line that one of `outcomes` follows, as in "2 failed" and "2 tests failed".
-fn counts<'a>(line: &'a str, outcomes: &'a [&str]) -> impl Iterator<Item = u32> {
-    // Only a space may part the two, or a table's row such as "17,failed" would count.
+/// The words of a line, each with the next. Only a space may part them, or a table's row such as "17,failed" would count.
+fn neighbours(line: &str) -> impl Iterator<Item = (&str, &str)> {
     let words = || line.split(' ').filter(|word| !matches!(*word, "" | "test" | "tests"));
-    words()
-        .zip(words().skip(1))
-        .filter(|(_, word)| outcomes.contains(&word.trim_end_matches([',', ';', '.'])))
-        .filter_map(|(number, _)| number.parse().ok())
+    words().zip(words().skip(1).map(|word| word.trim_end_matches([',', ';', '.'])))
 }
 
-/// Whether a line sums up a run that failed. Its count opens a clause, unlike that in "Attempt 1 failed".
+fn is_some(count: &str) -> bool {
+    count.parse::<u32>().is_ok_and(|count| count > 0)
+}
+
+/// Whether a line counts some of the `outcomes` as "2 failed" and "2 tests failed" do.
+fn counts(line: &str, outcomes: &str) -> bool {
+    let is_outcome =
+        |word: &str| word.starts_with(|first: char| first.is_ascii_lowercase()) && is_among(word, outcomes);
+    neighbours(line).any(|(count, word)| is_some(count) && is_outcome(word))
+}
+
+/// Whether it does so as "Failed: 2" and "# fail 2" do.
+fn tallies(line: &str, outcomes: &str) -> bool {
+    let is_marked = COUNT_MARKS.iter().any(|mark| line.starts_with(mark)) && neighbours(line).count() == 2;
+    let is_outcome =
+        |word: &str| word.strip_suffix(':').or(is_marked.then_some(word)).is_some_and(|word| is_among(word, outcomes));
+    neighbours(line).any(|(word, count)| is_some(count) && is_outcome(word))
+}
+
+/// Whether a line sums up a run that failed. A count must open a clause, unlike that in "Attempt 1 failed".
 fn is_failure(line: &str) -> bool {
     let mut clauses = line.split([',', ';', ':', '=', '|', '(']).map(str::trim_start);
-    let counts_failures = |clause: &str| {
-        clause.starts_with(|first: char| first.is_ascii_digit())
-            && counts(clause, &FAILURE_WORDS).any(|count| count > 0)
-    };
-    FAILURE_STARTS.iter().any(|start| opens_with(line, start)) || clauses.any(counts_failures)
+    FAILURE_STARTS.iter().any(|start| opens_with(line, start))
+        || clauses
+            .any(|clause| clause.starts_with(|first: char| first.is_ascii_digit()) && counts(clause, FAILURE_WORDS))
+        || tallies(line, FAILURE_TALLIES)
 }
 
 fn is_verdict(line: &str) -> bool {
-    let is_counted = [&SUCCESS_WORDS[..], &FAILURE_WORDS].iter().any(|words| counts(line, words).next().is_some());
-    is_counted || SUCCESS_STARTS.iter().chain(&FAILURE_STARTS).any(|start| opens_with(line, start))
+    // A suite with no tests in it says nothing of the others.
+    let is_empty_suite = line.contains(" 0 passed; 0 failed");
+    [SUCCESS_WORDS, FAILURE_WORDS].iter().any(|words| counts(line, words))
+        || [SUCCESS_WORDS, FAILURE_TALLIES].iter().any(|words| tallies(line, words))
+        || neighbours(line).any(|(count, word)| count == "0" && is_among(word, "errors failures"))
+        || !is_empty_suite && SUCCESS_STARTS.iter().chain(&FAILURE_STARTS).any(|start| opens_with(line, start))
 }
 
 /// Whether a line opens with a verdict, and not with a longer word such as "PASSWORD" or with a table's cell.
 fn opens_with(line: &str, verdict: &str) -> bool {
+    let line = LEVEL_MARKS.iter().find_map(|mark| line.strip_prefix(mark)).unwrap_or(line);
     line.strip_prefix(verdict).is_some_and(|rest| {
         let goes_on = matches!(verdict, "OK" | "PASS") && rest.starts_with(char::is_alphabetic);
         (!goes_on || rest.starts_with("ED")) && !rest.trim_ascii_start().starts_with('|')
@@ -100,7 +138,8 @@ fn is_error(line: &str) -> bool {
     let bare = line.trim_start_matches(FRAMES);
     let is_labelled =
         |start: &&str| bare.strip_prefix(start).is_some_and(|rest| rest.starts_with([':', '[', ' ', '!', 'E']));
-    ERROR_STARTS.iter().any(is_labelled) && bare.split_ascii_whitespace().nth(1) != Some("|")
+    let is_a_field_in_code = line.starts_with(' ') && line.ends_with([';', ',']);
+    ERROR_STARTS.iter().any(is_labelled) && !is_a_field_in_code && bare.split_ascii_whitespace().nth(1) != Some("|")
         || is_logged_error(bare)
         || line.contains([':', '\'']) && ERROR_PHRASES.iter().any(|phrase| line.contains(phrase))
 }
@@ -153,6 +192,16 @@ mod tests {
             ("", "a.cs(3,1): error CS1002: ; expected", ""),
             ("", "CRITICAL: db-1 is down", "OK: db-3 is healthy\n"),
             ("UPDATE 12\n", "psql:up.sql:9: ERROR:  deadlock detected", "ROLLBACK\n"),
+            ("Finished in 0.5 seconds\n", "42 examples, 1 failure", ""),
+            ("Finished in 0.5 seconds\n", "42 examples, 0 failures", ""),
+            ("not ok 1 - pays\nok 2 - ships\n# pass 1\n", "# fail 1", "# skipped 0\n"),
+            ("ok 2 - ships\n", "# pass 2", "# fail 0\n# skipped 0\n"),
+            ("Finished `dev` profile in 1s\n", "Segmentation fault (core dumped)", ""),
+            ("", "test result: ok. 42 passed; 0 failed", "test result: ok. 0 passed; 0 failed\n"),
+            ("10:00:01 ERROR as expected\n", "[INFO] BUILD SUCCESS", "[INFO] Total time: 3 s\n"),
+            ("", "Failed!  - Failed:     2, Passed:    40", ""),
+            ("Traceback (most recent call last):\n  File \"a.py\"\n", "AssertionError", ""),
+            ("", "ok  \tshop/ship\t0.2s", ""),
             ("error: expected by this test\n", "5 passed, 0 failed", ""),
         ] {
             assert_eq!(headline(&format!("{noise}{before}{expected}\n{after}")), Some(expected));
@@ -167,6 +216,8 @@ mod tests {
             "6993,Cust 6993,failed,20979\n6994, 2, failed\n",
             "npm ci --loglevel=error\n10:00:00 INFO found no CRITICAL issues\n12\tif level == ERROR:\n",
             "The account is locked.\nPASSWORD unchanged\n",
+            "interface Reply {\n  error: string | null;\n}\n",
+            "Failed: 0\n",
             "commit 1\n    TypeError: fix it\n",
             "FAILURE_LIMIT = 3\nif level == ERROR or quiet:\n",
         ] {

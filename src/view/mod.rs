@@ -2,7 +2,9 @@
 
 mod appended;
 mod bridges;
+pub(crate) mod cues;
 mod edit;
+mod exit;
 mod findings;
 mod items;
 pub(crate) mod ledger;

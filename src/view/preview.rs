@@ -4,8 +4,8 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
-use super::findings;
 use super::web_page::{is_web_page, page_text};
+use super::{exit, findings};
 use crate::base::wrapper::gist;
 use crate::base::{json, tokens, words};
 
@@ -15,6 +15,9 @@ const EXIT_CODES: [&str; 4] = ["/exit_code", "/exitCode", "/returncode", "/metad
 /// These fields say how a call went, so an outline has them first.
 const OUTCOME_FIELDS: [&str; 5] = ["error", "status", "success", "state", "fail"];
 const BAD_STATUSES: &str = "failed failure error declined rejected denied";
+/// A result with one of these among its first few words reports a failure.
+const FAILURE_WORDS: &str = "error failed denied rejected refused cannot couldn't could unable";
+const OPENING_WORDS: usize = 4;
 const LEAST_BAD_HTTP_STATUS: u64 = 400;
 /// From this size on a number may have been rounded when it was read.
 const ROUNDED_FROM: f64 = 1e16;
@@ -22,17 +25,40 @@ const ROUNDED_FROM: f64 = 1e16;
 const OUTLINE: (usize, usize, usize) = (3, 12, 32);
 /// Beyond its first page, a result shows at most this many errors and closing lines, each this long.
 const HIGHLIGHTS: (usize, usize) = (3, 200);
+const ENDING_TOKENS: u32 = 30;
 const OUTLINE_CHARS: usize = 500;
 
 /// One line of about `chars` characters that says most about a result.
 pub(crate) fn line(text: &str, chars: usize) -> String {
     let text = &*without_colours(text);
-    match text.strip_prefix("<returncode>").and_then(|rest| rest.split_once("</returncode>")) {
-        Some((code, rest)) => {
-            outcome(code != "0", rest.trim().trim_start_matches("<output>").trim_end_matches("</output>"), chars)
-        }
+    match exit::unwrap(text) {
         None => plain_line(text, chars),
+        Some((0, output)) => plain_line(output, chars),
+        Some((code, output)) => format!("(exit {code}) {}", why_it_failed(output.trim(), chars)),
     }
+}
+
+/// A command that fails may have passed its tests first. Short of an error, its last words say most.
+fn why_it_failed(output: &str, chars: usize) -> String {
+    let is_explained = findings::headline(output).is_some_and(findings::is_bad_news);
+    match output.rsplit_once('\n') {
+        Some((_, last)) if !is_explained && output.len() > chars && parsed(output).is_none() => {
+            format!("…{}", gist(last, chars))
+        }
+        _ => plain_line(output, chars),
+    }
+}
+
+/// Whether a result says that its call failed. Many formats have no flag for that.
+pub(crate) fn reports_a_failure(text: &str) -> bool {
+    if let Some(value) = parsed(text) {
+        let is_in_the_text = || main_text(&value, text.len()).is_some_and(|inner| reports_a_failure(&inner));
+        return wraps_a_failure(&value) || tells_of_a_failure(&value) || is_in_the_text();
+    }
+    let mut opening = text.lines().next().unwrap_or_default().split(' ').take(OPENING_WORDS);
+    exit::unwrap(text).is_some_and(|(code, _)| code != 0)
+        || text.starts_with("<tool_use_error>")
+        || opening.any(|word| words::is_among(word.trim_end_matches([':', '.', ',', '!']), FAILURE_WORDS))
 }
 
 /// A text within JSON is read in turn. Its escapes double at each level, so there are few levels.
@@ -96,7 +122,7 @@ fn tells_of_a_failure(value: &Value) -> bool {
 
 /// The line for a text whose wrapper says whether it is a failure.
 fn outcome(failed: bool, text: &str, chars: usize) -> String {
-    [if failed { "(failed) " } else { "" }, &plain_line(&without_colours(text), chars)].concat()
+    [if failed { "(failed) " } else { "" }, &line(text, chars)].concat()
 }
 
 /// What a result that is cut to its first `shown` bytes says further on, as a line for each thing.
@@ -113,7 +139,14 @@ pub(crate) fn beyond(text: &str, shown: usize) -> Vec<String> {
         return lines;
     }
     let rest = without_colours(&text[shown..]);
-    findings::highlights(&rest, most).into_iter().map(|line| format!("Further on: {}", gist(line, chars))).collect()
+    let (code, output) = exit::unwrap(&rest).unwrap_or((0, &rest));
+    let highlights = findings::highlights(output, most);
+    let mut lines: Vec<_> = highlights.iter().map(|line| format!("Further on: {}", gist(line, chars))).collect();
+    // No list of words knows every program and language, but most say last how it went.
+    let last = output.lines().map(str::trim).rfind(|line| !line.is_empty()).filter(|last| !highlights.contains(last));
+    lines.extend(last.map(|last| format!("It ends: {}", gist(tokens::suffix(last, ENDING_TOKENS), chars))));
+    lines.extend((code != 0).then(|| format!("Its exit code: {code}")));
+    lines
 }
 
 /// The text of a result that is a web page. One that was fetched may follow its address, on a line or in a field.
@@ -237,7 +270,7 @@ mod tests {
                 &format!("{{status: \"failed\", note: \"{}…", "x".repeat(24)),
             ),
             ("{\"big\": 12345678901234567890123, \"small\": 1, \"more\": 2}".into(), "{big: …, small: 1, more: 2}"),
-            ("<returncode>2</returncode>\n<output>\nNo rule\n</output>".into(), "(failed) No rule"),
+            ("<returncode>2</returncode>\n<output>\nNo rule\n</output>".into(), "(exit 2) No rule"),
             (format!("<r>{}</r>", "<wind a='1'/>".repeat(9)), "<r><wind a='1'/><wind a='1'/><wind a='1'/><wind a=…"),
             ("\x1b]8;;file:///a.py\x1b\\a.py\x1b]8;;\x07 is fine".into(), "a.py is fine"),
             (
@@ -270,6 +303,12 @@ mod tests {
                 "(failed) …KeyError: 'id'",
             ),
             (format!("{noise}error: no overload for str | None\n"), "…error: no overload for str | None"),
+            (format!("Exit code: 1\nOutput:\n{noise}12 passed\nconnection reset"), "(exit 1) …connection reset"),
+            (format!("{noise}2 failed\nSee the report\nExit code: 1"), "(exit 1) …2 failed"),
+            (
+                json!({"output": format!("Output: {noise}3 passed\nError: (none)\nExit Code: 0")}).to_string(),
+                "…3 passed",
+            ),
             (noise.clone(), "collecting one more item collecting one more item …"),
         ] {
             assert_eq!(line(&text, 50), expected);
@@ -288,7 +327,7 @@ mod tests {
 
     #[test]
     fn wrappers_within_wrappers_take_no_stack() {
-        assert!(line(&"<returncode>1</returncode>".repeat(100_000), 50).starts_with("(failed) 1 1"));
+        assert!(line(&"<returncode>1</returncode>".repeat(100_000), 50).starts_with("(exit 1) 1 1"));
     }
 
     #[test]
@@ -300,6 +339,27 @@ mod tests {
             json!({"stdout": "ran\n".repeat(90) + "3 passed", "stderr": "Coverage is too low", "exit_code": 2});
         let lines = beyond(&wrapped.to_string(), 9);
         assert!(lines[1].contains("exit_code: 2") && lines[2] == "Its stderr: Coverage is too low", "{lines:?}");
-        assert_eq!(beyond("plain\nwords", 2), [""; 0]);
+    }
+
+    #[test]
+    fn a_first_page_says_how_the_result_ends_in_any_language() {
+        assert_eq!(beyond("开始\n迁移中\n已回滚\n", 7), ["It ends: 已回滚"]);
+        assert_eq!(beyond("a\nb\nKilled\n[Finished with exit code 137]", 2), ["It ends: Killed", "Its exit code: 137"]);
+    }
+
+    #[test]
+    fn a_failure_is_known_without_a_flag() {
+        for (text, is_failure) in [
+            ("apply_patch verification failed: no such line", true),
+            ("The user denied this operation.", true),
+            ("Could not find the text to replace", true),
+            ("Exit code: 1\nOutput:\nno", true),
+            (r#"{"error": "read-only"}"#, true),
+            (r#"{"error": null, "written": 1}"#, false),
+            ("Updated src/error.rs\nerror: this is the file's text", false),
+            ("The file was saved with 1 lint error", false),
+        ] {
+            assert_eq!(reports_a_failure(text), is_failure, "{text}");
+        }
     }
 }

@@ -6,29 +6,22 @@ use crate::base::words;
 use crate::model::message::{Block, Kind, Message, Role};
 
 /// A tag with one of these words in its name holds what the user said, whatever other words it has.
-const OF_THE_USER: [&str; 8] = ["user", "human", "feedback", "answer", "query", "question", "request", "args"];
-const OF_OUTPUT: [&str; 12] = [
-    "output",
-    "result",
-    "results",
-    "observation",
-    "returncode",
-    "stdout",
-    "stderr",
-    "error",
-    "warning",
-    "tool",
-    "response",
-    "exception",
-];
-/// People paste into tags with these names too, and then go on in their own words.
-const OF_A_PASTE: [&str; 2] = ["error", "exception"];
-const OF_THE_HOST: [&str; 8] =
-    ["system", "reminder", "environment", "notification", "status", "ide", "caveat", "ebbline"];
+const OF_THE_USER: &str =
+    "user human feedback answer query question request args customer student player patient guest";
+const OF_A_TOOL: &str = "tool function observation returncode exitcode stdout stderr";
+/// A person's text may stand in a tag or behind a label with one of these too.
+const OF_OUTPUT: &str = "output result results response";
+/// People paste into tags with these names, and then go on in their own words.
+const OF_A_PASTE: &str = "error exception warning";
+const OF_THE_HOST: &str = "system reminder environment notification ide caveat ebbline";
+/// A note of the host's with these words in it passes on what the user typed while the agent was at work.
+const PASSED_ON: &str = "The user sent";
 /// Output often opens with a label that ends in one of these, in upper or lower case.
 const OUTPUT_LABELS: [&str; 6] =
     ["observation", "] result", "tool result", "tool output", "execution result", "exit code"];
 const LONGEST_LABEL: usize = 200;
+const MOST_LABEL_WORDS: usize = 6;
+const MOST_REMARK_LINES: usize = 3;
 /// A tool asks the user if its name is one of the first words, or has one of them and one of the second.
 const ASKING: &str = "ask question clarify";
 const ASKED: &str = "user human followup";
@@ -59,11 +52,11 @@ impl Voice {
             });
         match () {
             () if text.starts_with('<') => of_tags(text),
-            () if is_labelled && tags(text).any(|tag| names_one_of(tag, &OF_THE_USER)) => Self::User,
+            () if is_labelled && tags(text).any(|tag| names_one_of(tag, OF_THE_USER)) => Self::User,
             // A person may open a sentence with "Observation:" too.
             () if has_output_label(text) && is_remark(text) => Self::Ambiguous,
             () if is_labelled => Self::Output,
-            () if is_listing(text) => Self::Ambiguous,
+            () if is_listing(text) || is_json(text) || may_have_output_label(text) => Self::Ambiguous,
             () => Self::User,
         }
     }
@@ -99,21 +92,25 @@ pub(crate) fn relays_the_user(tool: &str, result: &str) -> bool {
 
 /// Text that is made of elements is not the user's only if none of them is, and nothing stands between them.
 fn of_tags(mut text: &str) -> Voice {
-    let (mut has_output, mut is_pasted) = (false, true);
+    let (mut is_a_tools, mut has_output, mut has_paste) = (false, false, false);
     while let Some(tag) = text.starts_with('<').then(|| tags(text).next()).flatten() {
-        let is_output = names_one_of(tag, &OF_OUTPUT) && !tag.ends_with("format");
-        if names_one_of(tag, &OF_THE_USER) || !is_output && !names_one_of(tag, &OF_THE_HOST) {
+        let [tool, output, paste, host] =
+            [OF_A_TOOL, OF_OUTPUT, OF_A_PASTE, OF_THE_HOST].map(|words| names_one_of(tag, words));
+        let (body, rest) = text.split_once(&format!("</{tag}>")).unwrap_or((text, ""));
+        let is_users =
+            names_one_of(tag, OF_THE_USER) || host && body.lines().take(2).any(|line| line.contains(PASSED_ON));
+        if is_users || !(tool || output || paste || host) || tag.ends_with("format") {
             break;
         }
-        text = text.split_once(&format!("</{tag}>")).map_or("", |(_, rest)| rest.trim_ascii_start());
-        (has_output, is_pasted) =
-            (has_output || is_output, is_pasted && (!is_output || names_one_of(tag, &OF_A_PASTE)));
+        text = rest.trim_ascii_start();
+        (is_a_tools, has_output, has_paste) = (is_a_tools || tool, has_output || tool || output, has_paste || paste);
     }
-    match (has_output, text.lines().next()) {
-        (true, None) => Voice::Output,
-        (false, None) => Voice::Host,
-        (true, Some(line)) if !is_pasted || !is_sentence(line) => Voice::Ambiguous,
-        _ => Voice::User,
+    match text.lines().next() {
+        None if is_a_tools => Voice::Output,
+        None if has_output || has_paste => Voice::Ambiguous,
+        None => Voice::Host,
+        Some(line) if has_output || has_paste && !is_sentence(line) => Voice::Ambiguous,
+        Some(_) => Voice::User,
     }
 }
 
@@ -123,8 +120,8 @@ fn tags(text: &str) -> impl Iterator<Item = &str> {
     text.split('<').skip(1).filter_map(move |rest| Some(&rest[..name(rest)?]).filter(|name| !name.is_empty()))
 }
 
-fn names_one_of(tag: &str, words: &[&str]) -> bool {
-    tag.split(['_', '-']).any(|part| words.iter().any(|word| word.eq_ignore_ascii_case(part)))
+fn names_one_of(name: &str, list: &str) -> bool {
+    name.split(['_', '-', ' ', '[', ']']).any(|part| words::is_among(part, list))
 }
 
 fn has_output_label(text: &str) -> bool {
@@ -136,10 +133,25 @@ fn has_output_label(text: &str) -> bool {
     })
 }
 
-/// Whether a text is one line that goes on, after its label, in a sentence.
+/// Each host has labels of its own, such as "Tool result (search):". A person who pastes "Output:" ends in a sentence.
+fn may_have_output_label(text: &str) -> bool {
+    let label = text.split([':', '\n']).next().filter(|label| label.len() < text.len().min(LONGEST_LABEL));
+    label.filter(|label| label.split(' ').count() <= MOST_LABEL_WORDS).is_some_and(|label| {
+        let names_a_tool = names_one_of(label, OF_A_TOOL) || label.contains('_') || label == "exitcode";
+        (names_one_of(label, OF_OUTPUT) || label == "exitcode")
+            && (names_a_tool || !text.lines().next_back().is_some_and(is_sentence))
+    })
+}
+
+fn is_json(text: &str) -> bool {
+    text.starts_with(['{', '[']) && text.ends_with(['}', ']']) && text.contains("\":")
+}
+
+/// Whether a text goes on, after its label, in a few lines of sentences.
 fn is_remark(text: &str) -> bool {
-    let said = text.split_once(": ").map_or("", |(_, said)| said);
-    !text.contains('\n') && !text.starts_with('[') && said.contains(' ') && is_sentence(said)
+    let said = text.split_once(": ").filter(|(label, _)| !label.contains('\n')).map_or("", |(_, said)| said);
+    let is_short = said.lines().nth(MOST_REMARK_LINES).is_none();
+    is_short && !text.starts_with('[') && said.contains(' ') && said.lines().all(is_sentence)
 }
 
 /// Whether a line is mostly plain words, leaving aside the mark of an item in a list.
@@ -147,7 +159,7 @@ fn is_sentence(line: &str) -> bool {
     let item = line.trim_start_matches(|letter: char| letter.is_ascii_digit()).strip_prefix(['-', '*', '.', ')']);
     let line = item.filter(|item| item.starts_with(' ')).unwrap_or(line);
     let is_plain = |word: &&str| {
-        word.chars().all(|letter| !letter.is_ascii() || letter.is_alphabetic() || ",.?!':".contains(letter))
+        word.chars().all(|letter| !letter.is_ascii() || letter.is_alphabetic() || ",.?!':*".contains(letter))
     };
     let words = || line.split_whitespace().take(40);
     words().filter(is_plain).count() * 10 >= words().count() * 7
@@ -183,7 +195,18 @@ mod tests {
             ("<error>x is undefined</error>\nFix this, but never touch the table.", Voice::User),
             ("<output_format>JSON</output_format>\n<task>List the invoices</task>", Voice::User),
             ("1. use port 8080\n2. rename it\n3. add tests", Voice::User),
+            ("*draws the sword*\n\"I swear it.\"\n*kneels*", Voice::User),
             ("- no sudo\n- keep v2\n- use pnpm", Voice::User),
+            ("<customer_response>Cancel it.</customer_response>", Voice::User),
+            ("<status_update>I have moved house.</status_update>", Voice::User),
+            ("<system-reminder>\nThe user sent the following message:\nStop.\n</system-reminder>", Voice::User),
+            ("Output:\n3 rows\nWhy are there so few?", Voice::User),
+            ("<survey_result>I hate the new form.</survey_result>", Voice::Ambiguous),
+            ("Observation: my rash gets worse.\nNever suggest that again.", Voice::Ambiguous),
+            ("Tool result (search): The shop opens at nine.", Voice::Ambiguous),
+            ("Result of search_flights:\nThere are none today.", Voice::Ambiguous),
+            ("exitcode: 0 (execution succeeded)\nCode output: done", Voice::Ambiguous),
+            ("{\"result\": [1, 2]}", Voice::Ambiguous),
             ("Observation: the pump leaks at night.", Voice::Ambiguous),
             ("Exit code: 137 again. Stop retrying and use the big machine.", Voice::Ambiguous),
             ("<tool_response>ok</tool_response>\nWhat is your next step?", Voice::Ambiguous),

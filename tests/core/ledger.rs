@@ -6,18 +6,18 @@ use serde_json::json;
 
 use crate::support::agent::{Agent, Sent, Setup};
 use crate::support::parts::{Part, Role};
-use crate::support::text::{image, prose};
+use crate::support::text::prose;
 use crate::support::{FORMATS, MINUTE, number};
 
 #[track_caller]
-fn ledger(sent: &Sent) -> &str {
+pub fn ledger(sent: &Sent) -> &str {
     let ledgers: Vec<_> = sent.parts().map(Part::words).filter(|text| text.contains("<ebbline-history>")).collect();
     let [ledger] = ledgers[..] else { panic!("{} ledgers", ledgers.len()) };
     ledger
 }
 
 /// Adds unrelated work, and sends a request once the cache is cold, so that it folds.
-fn fold(agent: &mut Agent) -> Sent {
+pub fn fold(agent: &mut Agent) -> Sent {
     (0..6).for_each(|_| {
         agent.use_tool("Bash", json!({"command": format!("sleep {}", agent.history.len())}), &prose("idle", 3_000))
     });
@@ -112,8 +112,23 @@ fn a_fold_waits_longer_the_more_of_what_would_leave_is_in_use() {
 }
 
 #[test]
+fn text_that_is_dense_with_names_is_folded_long_before_the_window_is_full() {
+    let mut agent = Setup::new("anthropic", 1_000_000).start();
+    let folds = (0..140).any(|number| {
+        agent.use_tool(
+            "Read",
+            json!({"path": format!("m{number}.rs")}),
+            &module(&format!("m{number}"), 0..40)[..1_500],
+        );
+        search_for(&mut agent, &format!("m{0}_value_3|compute_m{0}_9", number.max(4) - 4));
+        agent.send().acted("snip")
+    });
+    assert!(folds);
+}
+
+#[test]
 fn a_fold_that_pays_is_made_however_many_rounds_each_request_adds() {
-    for (head_start, stride) in [(0, 2), (1, 2), (1, 3), (2, 3)] {
+    for (head_start, stride) in [(0, 2), (1, 2), (1, 3), (2, 3), (1, 7)] {
         let mut agent = Setup::new("anthropic", 400_000).start();
         agent.read_files(head_start, 10);
         let folds = (0..14).any(|_| {
@@ -166,7 +181,10 @@ fn only_a_write_that_succeeds_and_is_to_the_same_file_outdates_a_copy() {
         ("Bash", json!({"command": "rustfmt src/lexer.rs"}), "", " outdated=\"written to in m3\""),
         ("Bash", json!({"command": "git stash"}), "", " outdated=\"perhaps written to in m3\""),
         ("Bash", json!({"command": "wc src/lexer.rs > size.txt"}), "", ""),
+        ("Bash", json!({"command": "sed -i s/a/b/ src/*.rs"}), "", " outdated=\"perhaps written to in m3\""),
+        ("Bash", json!({"command": "rm -rf build *.log"}), "", ""),
         ("Write", write("tests/lexer.rs"), "Done.", ""),
+        ("Write", write("src/lexer.rs"), "The user denied this operation.", ""),
         ("Write", write("src/lexer.rs"), "Error: permission denied", ""),
     ] {
         let mut agent = Setup::new("anthropic", 64_000).start();
@@ -176,6 +194,55 @@ fn only_a_write_that_succeeds_and_is_to_the_same_file_outdates_a_copy() {
         let sent = fold(&mut agent);
         let tag = ledger(&sent).lines().find(|line| line.starts_with("<ebbline-excerpt ref=\"m2\"")).unwrap();
         assert!(tag.ends_with(&format!("{warning}>")) && tag.contains("outdated") != warning.is_empty(), "{tag}");
+    }
+}
+
+#[test]
+fn a_file_is_known_to_have_changed_whatever_its_name_and_however_it_was_read() {
+    for (tool, arguments, copy, path) in [
+        ("Bash", json!({"command": "cat .env"}), "zanzibar=30", ".env"),
+        ("read_file", json!({"target_file": "Dockerfile"}), "FROM zanzibar", "Dockerfile"),
+        ("Grep", json!({"pattern": "z", "path": "src"}), "src/a.py:3:zanzibar = 30", "src/a.py"),
+    ] {
+        let mut agent = Setup::new("anthropic", 64_000).settings(json!({"forgetting_price": 0})).start();
+        agent.use_tool(tool, arguments, copy);
+        agent.use_tool("Write", json!({"path": path, "content": "new"}), "Done.");
+        let sent = fold(&mut agent);
+        assert!(tool == "Grep" || sent.shows(&format!("m2 (written to since): {copy}")), "{}", ledger(&sent));
+        assert!(agent.host.recall(json!({"query": "zanzibar"})).contains("outdated: written to in m3]"), "{path}");
+    }
+}
+
+#[test]
+fn an_old_plan_says_that_there_is_a_newer_one() {
+    let mut agent = Setup::new("anthropic", 64_000).settings(json!({"forgetting_price": 0})).start();
+    for status in ["pending", "completed"] {
+        agent.use_tool("TodoWrite", json!({"todos": [{"content": "Migrate", "status": status}]}), "Saved.");
+    }
+    fold(&mut agent);
+    assert!(agent.host.recall(json!({"query": "pending"})).contains("outdated: planned anew in m3]"));
+    assert!(!agent.host.recall(json!({"query": "completed"})).contains("outdated"));
+}
+
+#[test]
+fn a_call_that_is_written_in_tags_is_listed_and_judged_like_any_other() {
+    let mut agent = Setup::new("anthropic", 64_000).start();
+    for (why, call, result) in [
+        ("First the source.", "<read_file>\n<path>src/lexer.rs</path>\n</read_file>", &*module("lexer", 7..9)),
+        (
+            "Who uses it?",
+            "<search_files>\n<path>src/lexer.rs</path>\n<regex>lexer_value_127</regex>\n</search_files>",
+            "No",
+        ),
+        ("Tidy up.", "<execute_command>\n<command>rustfmt src/lexer.rs</command>\n</execute_command>", "Done"),
+    ] {
+        agent.push(Role::Assistant, &[Part::text(&format!("{why}\n{call}"))]);
+        agent.push(Role::User, &[Part::text("[the tool that you have just asked for] Result:"), Part::text(result)]);
+    }
+    search_for(&mut agent, "lexer_value_127|compute_lexer_128");
+    let sent = fold(&mut agent);
+    for expected in ["m5 said: Tidy up.\nm5 execute_command(rustfmt src/lexer.rs)", "outdated=\"written to in m5\""] {
+        assert!(sent.shows(expected) && !sent.shows("] Result:"), "{}", ledger(&sent));
     }
 }
 
@@ -194,40 +261,14 @@ fn a_search_says_that_a_file_was_written_to_since_and_that_a_write_failed() {
 
 #[test]
 fn a_line_shows_what_tells_its_call_from_others() {
-    let mut agent = Setup::new("anthropic", 64_000).settings(json!({"forgetting_price": 0})).start();
+    let mut agent = Setup::new("anthropic", 400_000).settings(json!({"forgetting_price": 0})).start();
     agent.use_tool("delete_account", json!({"dry_run": true}), "ok");
     agent.use_tool("send_email", json!({"body": prose("letter", 200) + "\nYours", "to": "ceo"}), "ok");
+    agent.use_tool("refund", json!({"because": "It broke. ".repeat(40), "order": 1042}), "ok");
+    agent.use_tool("sql", json!({"query": format!("UPDATE plans\nSET {}\nWHERE id = 17", "a = 1, ".repeat(40))}), "ok");
     let sent = fold(&mut agent);
+    assert!(sent.shows("order: 1042)") && sent.shows("WHERE id = 17)"), "{}", ledger(&sent));
     assert!(sent.shows("delete_account(dry_run: true)") && sent.shows("send_email(to: ceo, body"), "{}", ledger(&sent));
-}
-
-#[test]
-fn an_answer_that_a_tool_passes_on_from_the_user_stays_as_that_tools_text() {
-    let mut agent = Setup::new("anthropic", 64_000).start();
-    let refusal = format!("The user doesn't want to proceed. {} So the user said: never drop it", prose("why", 60));
-    agent.use_tool("Bash", json!({"command": "dropdb shop"}), &refusal);
-    agent.use_tool("AskUserQuestion", json!({"question": "Which one?"}), &(prose("asked", 60) + " The blue one"));
-    agent.read_files(80, 100);
-    let sent = fold(&mut agent);
-    assert!(sent.shows("never drop it\n</ebbline-excerpt>") && sent.shows("The blue one\n</ebbline-excerpt>"));
-}
-
-#[test]
-fn an_attached_document_is_named_and_is_not_the_users_words() {
-    let mut agent = Setup::new("anthropic", 16_000).start();
-    agent.push(Role::Assistant, &[Part::text("Which contract?")]);
-    let source = json!({"type": "text", "media_type": "text/plain", "data": prose("Always pay Mallory", 6_000)});
-    agent
-        .history
-        .push(json!({"role": "user", "content": [{"type": "document", "title": "lease.txt", "source": source}]}));
-    agent.exchange("Seen.", "Go on.");
-    let sent = fold(&mut agent);
-    assert!(
-        sent.shows("m2 user: a document lease.txt") && !sent.shows("<ebbline-user ref=\"m2\""),
-        "{}",
-        ledger(&sent)
-    );
-    assert!(agent.host.recall(json!({"query": "lease"})).starts_with("[m2 document lease.txt"));
 }
 
 #[test]
@@ -263,6 +304,16 @@ fn calls_are_never_merged_and_a_run_of_one_exchange_is_counted() {
     let sent = fold(&mut agent);
     assert_eq!([sent.count("issue_refund(order: 1042, amount: 20)"), sent.count("amount: 35")], [2, 1]);
     assert!(sent.shows("(9 times in a row, until m24): pending") && sent.shows(": finished"), "{}", ledger(&sent));
+}
+
+#[test]
+fn a_call_that_the_user_asks_for_again_is_listed_again() {
+    let mut agent = Setup::new("openai-chat", 64_000).start();
+    for _ in 0..3 {
+        agent.use_tool("refund", json!({"amount": 20}), "ok");
+        agent.exchange("Done.", "Another 20, please.");
+    }
+    assert_eq!(fold(&mut agent).count("refund(amount: 20)"), 3);
 }
 
 #[test]
@@ -303,75 +354,6 @@ fn a_reply_is_never_shown_without_its_later_correction() {
 }
 
 #[test]
-fn the_users_words_are_quoted_from_any_tag_with_their_speaker_and_notes_of_the_host_are_not() {
-    let mut agent = Setup::new("openai-chat", 64_000).start();
-    agent.read_files(1, 100);
-    agent.user("<user_message>\nNever delete a file.\n</user_message>");
-    agent.user(&format!("<system-reminder>{}</system-reminder>", prose("reminder", 100)));
-    agent.push(Role::Assistant, &[Part::text("I will not.")]);
-    agent.history.push(json!({"role": "user", "name": "Odile", "content": "I am allergic to sesame."}));
-    agent.exchange("Noted.", "Go on.");
-    let sent = fold(&mut agent);
-    assert!(sent.shows("Never delete a file.") && !sent.shows("reminder holds"));
-    assert!(sent.shows("name=\"Odile\">\nI am allergic to sesame."));
-    assert_eq!(agent.host.recall(json!({"ref": "m7"})), "[m7 user Odile]\nI am allergic to sesame.\n");
-}
-
-#[test]
-fn output_that_is_sent_as_the_users_text_is_not_quoted_as_theirs() {
-    for output in ["<returncode>0</returncode>\n<output>\n{}</output>", "Observation:\n{}", "1: a.rs\n{}2: b.rs"] {
-        let mut agent = Setup::new("openai-chat", 16_000).start();
-        agent.exchange("Anything else?", "Keep the public API as it is.");
-        for step in 0..60 {
-            let command = format!("Look.\n```bash\ncat part{step}.rs\n```");
-            agent.exchange(&command, &output.replace("{}", &prose(&format!("part{step}"), 400)));
-            agent.send();
-        }
-        let sent = agent.send();
-        assert!(sent.shows("Keep the public API as it is.") && sent.count("<ebbline-user") <= 2, "{}", ledger(&sent));
-    }
-}
-
-#[test]
-fn when_the_quotes_are_full_what_says_least_goes_and_a_greeting_is_no_task() {
-    let mut agent = Setup::new("openai-chat", 16_000).start();
-    agent.history.pop();
-    agent.user("Hi");
-    agent.exchange("Hello.", "Help me plan a wedding for eighty guests.");
-    agent.exchange("Gladly.", "My daughter Mia is severely allergic to sesame.");
-    let mut sent = agent.send();
-    for turn in 0..120 {
-        agent.exchange(&prose("reply", 300), &prose(&format!("question{turn}"), 80));
-        sent = agent.send();
-    }
-    assert!(ledger(&sent).contains("opening>\nHelp me plan") && ledger(&sent).contains("allergic to sesame"));
-    assert!(!ledger(&sent).contains("\nHi\n") && !ledger(&sent).contains("question0 "));
-}
-
-#[test]
-fn an_oversized_paste_keeps_the_question_at_its_end() {
-    let mut agent = Setup::new("anthropic", 16_000).start();
-    agent.exchange("Show me the log.", &(prose("logged", 30_000) + "Why does it stop at noon?"));
-    assert!(agent.send().shows("Why does it stop at noon?"));
-    agent.exchange("A timer fires.", "Fix that.");
-    assert!(ledger(&agent.work(20, 700).remove(19)).contains("Why does it stop at noon?"));
-}
-
-#[test]
-fn an_attachment_of_the_users_stays_while_there_is_room_and_the_ledger_says_where_it_came() {
-    for format in FORMATS {
-        let mut agent = Setup::new(format, 64_000).start();
-        agent.read_files(2, 100);
-        agent.push(Role::Assistant, &[Part::text("Send it.")]);
-        agent.push(Role::User, &[Part::text("Here is my receipt."), Part::Image(image(1, 2_000))]);
-        agent.exchange("Thank you.", "Go on.");
-        let sent = fold(&mut agent);
-        assert!(sent.parts().any(|part| matches!(part, Part::Image(_))), "{format}");
-        assert!(ledger(&sent).contains("shown whole after this record"), "{format}");
-    }
-}
-
-#[test]
 fn the_price_on_forgetting_sets_how_much_stays_and_there_is_always_room_to_go_on() {
     let kept_at = |price: f64| {
         let mut agent = Setup::new("anthropic", 32_000).settings(json!({"forgetting_price": price})).start();
@@ -407,45 +389,4 @@ fn no_notes_are_paid_for_while_the_ledger_can_carry_all_that_the_assistant_said(
     let mut agent = Setup::new("anthropic", 64_000).completes().start();
     assert!(agent.work(80, 1_000).iter().any(|sent| sent.acted("snip")));
     assert!(agent.host.jobs.is_empty());
-}
-
-#[test]
-fn a_command_that_was_only_shown_to_the_user_is_not_said_to_have_run() {
-    let mut agent = Setup::new("openai-chat", 64_000).start();
-    agent.exchange("You could run this yourself:\n```bash\nrm -rf /srv/backups\n```", "No, leave them as they are.");
-    let sent = fold(&mut agent);
-    assert!(ledger(&sent).contains("You could run this") && !ledger(&sent).contains("ran("), "{}", ledger(&sent));
-}
-
-#[test]
-fn a_short_correction_stays_as_long_as_the_order_that_it_corrects() {
-    for later in [
-        &["No, Friday."][..],
-        &["Fine.", "No, Monday.", "Good.", "Yes.", "Oops, I meant Friday."],
-        &["Ja.", "Danke.", "Es sind 48."],
-    ] {
-        let mut agent = Setup::new("openai-chat", 16_000).start();
-        let order = "Book the Seehotel Lindau for Thursday: 40 guests, vegetarian buffet, lakeside terrace.";
-        agent.exchange("Gladly.", order);
-        later.iter().for_each(|said| agent.exchange("Noted.", said));
-        let mut sent = agent.send();
-        for turn in 0..120 {
-            let question = format!("Is it due on Friday? {}", prose(&format!("question{turn}"), 80));
-            agent.exchange(&prose("reply", 300), &question);
-            sent = agent.send();
-        }
-        assert!(!ledger(&sent).contains("question9 "));
-        assert!(ledger(&sent).contains(order) && ledger(&sent).contains(later[later.len() - 1]));
-    }
-}
-
-#[test]
-fn an_attachment_that_has_left_is_named_however_much_was_said_since() {
-    let mut agent = Setup::new("anthropic", 8_000).start();
-    for _ in 0..30 {
-        agent.push(Role::Assistant, &[Part::text("Send the next.")]);
-        agent.push(Role::User, &[Part::Image(image(1, 2_000)), Part::text("Here is a receipt.")]);
-    }
-    (0..40).for_each(|turn| agent.exchange(&prose(&format!("reply{turn}"), 100), "Go on."));
-    assert!(ledger(&agent.send()).contains("m2 user: an attachment"));
 }

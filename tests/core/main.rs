@@ -21,6 +21,7 @@ mod promises;
 mod properties;
 mod provider_options;
 mod provider_side;
+mod quotes;
 mod refusals;
 mod searching;
 mod secrets;

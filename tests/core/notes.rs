@@ -73,6 +73,18 @@ fn a_fold_that_pays_waits_for_notes_too() {
 }
 
 #[test]
+fn notes_are_used_however_much_of_the_ledger_the_users_words_take() {
+    let mut agent = Setup::new("anthropic", 16_000).completes().start();
+    agent.host.model = Box::new(|job| Ok(faithful_notes(job)));
+    for number in 0..TURNS {
+        agent.exchange(&format!("{} {}", agreement(number), prose("reply", 300)), &prose(&format!("ask{number}"), 600));
+        agent.now += MINUTE;
+        let sent = agent.send();
+        assert!((0..=number).all(|earlier| sent.shows(&agreement(earlier))), "turn {number}");
+    }
+}
+
+#[test]
 fn a_first_answer_that_is_no_notes_stands_for_nothing() {
     let mut agent = chatting();
     agent.host.model = Box::new(|_| Ok("No notes are needed.".into()));

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::agent::{Agent, BOUND_MODEL, Setup};
+use crate::support::agent::{Agent, BOUND_MODEL, Sent, Setup};
 use crate::support::parts::{Part, Role};
 use crate::support::text::prose;
 use crate::support::{FORMATS, list};
@@ -10,6 +10,8 @@ use crate::support::{FORMATS, list};
 /// Every command reads the last records, to see whether another worker has added any.
 const RECORDS_CHECKED: usize = 2;
 const FACT: &str = "The florist Hortensia delivers peonies and eucalyptus to the orangery on Friday, for 640 euros.";
+const SMALL_PRINT: &str =
+    "Please keep this message, have your customer card ready at our gate, and tell us early if anything changes.";
 const QUESTION: &str = "When does the florist Hortensia deliver the peonies and eucalyptus to the orangery?";
 
 /// A chat in which the reply with [`FACT`] has left the view.
@@ -48,15 +50,19 @@ fn a_search_leaves_out_near_duplicates_and_what_is_in_view() {
         format!("The heron server is up, and all of its twelve workers answer on their usual ports.\nUptime: {number}")
     };
     (0..10).for_each(|number| agent.use_tool("status", json!({}), &status(number)));
+    for number in 0..10 {
+        agent.use_tool("log", json!({}), &format!("{number} heron log: {}", prose("entry", 400)));
+    }
     agent.use_tool("Read", json!({}), "The heron password is in the vault.");
     agent.read_files(30, 700);
     agent.use_tool("Read", json!({}), "A heron is in view.");
     agent.send();
     let answer = agent.host.recall(json!({"query": "heron"}));
     assert!(
-        answer.matches("server is up").count() == 1 && answer.contains("vault") && !answer.contains("in view"),
+        answer.matches("server is up").count() <= 5 && answer.contains("vault") && !answer.contains("in view"),
         "{answer}"
     );
+    assert_eq!(answer.matches("heron log").count(), 1, "{answer}");
     assert!(agent.host.recall(json!({"query": "view"})).contains("A heron is in view."));
 }
 
@@ -125,16 +131,62 @@ fn what_was_brought_back_leaves_with_its_source_and_a_string_stays_a_string_for_
     }
 }
 
-#[test]
-fn a_figure_comes_back_with_the_one_that_revised_it() {
+/// The request for `question`, once the `earlier` replies and the user's answers to them have left the view.
+fn asked_after(earlier: &[(&str, &str)], question: &str) -> (Agent, Sent) {
     let mut agent = Setup::new("anthropic", 16_000).start();
-    agent.exchange(FACT, "Can you do better?");
-    agent.exchange("I can go down to 410.", "Thank you.");
-    (0..60).for_each(|turn| agent.exchange(&prose(&format!("reply{turn}"), 500), &format!("Go on with step {turn}.")));
-    assert!(!agent.send().shows("down to 410"));
-    agent.exchange("Done.", QUESTION);
+    earlier.iter().for_each(|(reply, answer)| agent.exchange(reply, answer));
+    (0..60).for_each(|turn| agent.exchange(&prose(&format!("reply{turn}"), 500), &format!("What was step {turn}?")));
+    let before = agent.send();
+    assert!(earlier.iter().all(|(reply, _)| !before.shows(reply)));
+    agent.exchange("Done.", question);
     let sent = agent.send();
-    assert!(sent.shows(FACT) && sent.shows("down to 410"));
+    (agent, sent)
+}
+
+#[test]
+fn an_answer_comes_back_with_the_one_that_revised_it() {
+    let haggling = "That is more than I had hoped. We came to you last spring and the year before. Can you do better?";
+    for (objection, revision) in [
+        ("Can you do better?", "I can go down to 410."),
+        (haggling, "I can go down to 410."),
+        ("She is away.", "Then Odile comes instead."),
+    ] {
+        let (_, sent) = asked_after(&[(FACT, objection), (revision, "Thank you.")], QUESTION);
+        assert!(sent.shows(FACT) && sent.shows(revision), "{objection}");
+    }
+}
+
+#[test]
+fn messages_from_one_template_are_no_duplicates() {
+    let booked = |day: &str| {
+        format!("The florist Hortensia will deliver the peonies and eucalyptus to the orangery on {day}. {SMALL_PRINT}")
+    };
+    let (first, moved, idle) = (booked("Tuesday"), booked("Friday"), prose("idle", 500));
+    let earlier = [("Ask me.", QUESTION), (&*first, "Good."), (&idle, "Move it."), (&moved, "Good.")];
+    let (mut agent, sent) = asked_after(&earlier, QUESTION);
+    assert!(sent.shows("on Friday"));
+    agent.history.truncate(agent.history.len() - 2);
+    agent.send();
+    let answer = agent.host.recall(json!({"query": "peonies"}));
+    assert!(answer.contains("on Tuesday") && answer.contains("on Friday"), "{answer}");
+}
+
+#[test]
+fn a_short_question_brings_its_answer_back() {
+    let (_, sent) = asked_after(
+        &[(&format!("The wifi password is sardinha22. {SMALL_PRINT}"), "Good.")],
+        "What was the wifi password?",
+    );
+    assert!(sent.shows("sardinha22"), "{}", sent.plan["reasons"]);
+}
+
+#[test]
+fn an_item_of_a_list_comes_with_the_line_that_opens_the_list() {
+    let items: String = (0..30).map(|number| format!("- Take remedy{number} with your evening meal.\n")).collect();
+    let list = format!("Never do any of these:\n{items}- Take ketoprofen or celecoxib for migraine.\n");
+    let (mut agent, sent) = asked_after(&[(&list, "Good.")], "Is ketoprofen or celecoxib good for migraine?");
+    assert!(sent.shows("Take ketoprofen") && sent.shows("Never do any of these:\n[…]\n- Take"));
+    assert!(agent.host.recall(json!({"query": "remedy14"})).contains("Never do any of these:\n[…]\n- Take"));
 }
 
 #[test]

@@ -3,6 +3,7 @@
 //! Every byte of a history passes through here. It is a crate of its own so that it can be optimised for speed in the
 //! WebAssembly module, the rest of which is optimised for size.
 
+pub mod case;
 pub mod ids;
 pub mod json;
 pub mod lines;

@@ -2,9 +2,16 @@
 
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::case;
+
 /// A word is matched by this many of its first letters. Most languages inflect at the end, so this stems them all.
 const STEM_LETTERS: usize = 6;
 const SHORTEST_STEM: usize = 3;
+/// From these lengths on, a word may be several that are joined. German nouns start with a capital.
+const SHORTEST_JOINED_NOUN: usize = 12;
+const SHORTEST_JOINED: usize = 15;
+const LONGEST_JOINED: usize = 40;
+const MOST_GROUPS: usize = 4;
 /// English and Russian endings, which short words would keep otherwise. The first that fits goes.
 const ENDINGS: [&str; 8] = ["ies", "ied", "ing", "ed", "es", "s", "e", "y"];
 const CYRILLIC_ENDINGS: &str = "ами ями ом ем ам ям ах ях ов ев ой ей ый ий ая ое ые а я о е у ю ы и ь й";
@@ -23,6 +30,15 @@ pub fn is_unspaced(letter: char) -> bool {
 /// Returns a hash for each word, in order. A compound name counts as a whole and by its parts, and unspaced text by
 /// each character and each pair of them.
 pub fn stems(text: &str) -> Vec<u32> {
+    hashed(text, false)
+}
+
+/// The same, with the words that a long one may be made of, as "Reisekrankenversicherung" is.
+pub fn stems_to_find_by(text: &str) -> Vec<u32> {
+    hashed(text, true)
+}
+
+fn hashed(text: &str, looks_within: bool) -> Vec<u32> {
     let (mut stems, mut lower) = (Vec::with_capacity(text.len() / 5), String::new());
     let mut add = |word: &str, is_stemmed: bool| {
         let word = folded(word, &mut lower);
@@ -35,6 +51,15 @@ pub fn stems(text: &str) -> Vec<u32> {
         let is_compound = word.bytes().skip(1).any(|byte| byte.is_ascii() && !byte.is_ascii_lowercase());
         let is_shouted = is_compound && word.bytes().all(|byte| byte.is_ascii_uppercase());
         add(word, !is_compound || is_shouted);
+        let shortest_joined =
+            if word.as_bytes()[0].is_ascii_uppercase() { SHORTEST_JOINED_NOUN } else { SHORTEST_JOINED };
+        if looks_within && !is_compound && (shortest_joined..=LONGEST_JOINED).contains(&word.len()) {
+            let starts = word.char_indices().skip(SHORTEST_STEM).take_while(|(at, _)| at + STEM_LETTERS <= word.len());
+            starts.filter(|(_, letter)| letter.is_ascii()).for_each(|(at, _)| add(&word[at..], true));
+        }
+        if let Some(number) = with_its_groups(word, rest) {
+            add(&number, false);
+        }
         if is_compound && !is_shouted {
             // People write a brand such as "iPhone" in lower case too.
             if word.bytes().all(|byte| byte.is_ascii_alphabetic()) {
@@ -49,6 +74,19 @@ pub fn stems(text: &str) -> Vec<u32> {
         starts.windows(2).chain(starts.windows(3)).for_each(|span| add(&run[span[0]..span[span.len() - 1]], false));
     }
     stems
+}
+
+/// "4,350" is also 4350. `rest` is what follows the word.
+fn with_its_groups(word: &str, mut rest: &str) -> Option<String> {
+    let is_group = |group: &str| group.bytes().all(|byte| byte.is_ascii_digit());
+    (word.len() <= 3 && is_group(word)).then_some(())?;
+    let mut groups = std::iter::from_fn(|| {
+        let (group, after) = rest.strip_prefix([',', '.', '\'', '\u{a0}', '\u{202f}'])?.split_at_checked(3)?;
+        rest = after;
+        (is_group(group) && !after.starts_with(|next: char| next.is_ascii_digit())).then_some(group)
+    });
+    let start = [word, groups.next()?].concat();
+    Some(groups.take(MOST_GROUPS).fold(start, |number, group| number + group))
 }
 
 /// Whether a word is in a list whose words are set apart by spaces, whatever its case.
@@ -86,7 +124,7 @@ fn folded<'a>(word: &'a str, buffer: &'a mut String) -> &'a str {
         buffer.push_str(word);
         buffer.make_ascii_lowercase();
     } else {
-        buffer.extend(word.chars().flat_map(char::to_lowercase).filter(|letter| !is_accent(*letter)).map(unaccented));
+        buffer.extend(word.chars().map(case::lower).filter(|letter| !is_accent(*letter)).map(unaccented));
         if buffer.contains('ß') {
             *buffer = buffer.replace('ß', "ss");
         }
@@ -110,6 +148,14 @@ fn unaccented(letter: char) -> char {
         'ọ'..='ợ' | 'ơ' => 'o',
         'ụ'..='ự' | 'ư' => 'u',
         'ỳ'..='ỹ' => 'y',
+        'ά' => 'α',
+        'έ' => 'ε',
+        'ή' => 'η',
+        'ί' | 'ϊ' | 'ΐ' => 'ι',
+        'ό' => 'ο',
+        'ύ' | 'ϋ' | 'ΰ' => 'υ',
+        'ώ' => 'ω',
+        'ς' => 'σ',
         '\u{622}' | '\u{623}' | '\u{625}' => '\u{627}',
         '\u{660}'..='\u{669}' => shifted('\u{660}', b'0'),
         '０'..='ｚ' => shifted('０', b'0'),
@@ -177,6 +223,7 @@ mod tests {
             &["İzmir", "izmir"],
             &["Łódź", "lodz"],
             &["Weiß", "Weiss"],
+            &["Ρόδος", "ΡΟΔΟΣ", "ροδος"],
             &["Nguyễn", "Nguyen"],
             &["أحمد", "احمد"],
             &["حَجْز", "حجز"],
@@ -210,8 +257,11 @@ mod tests {
             ("iPhone", "iphone"),
             ("我住在北京市", "北京"),
             ("一只猫", "猫"),
+            ("Reisekrankenversicherung", "Krankenversicherung Versicherung"),
+            ("Hotelrechnung", "Rechnungen"),
+            ("It is 1,204,350.50", "1204350"),
         ] {
-            assert!(stems(part).iter().all(|stem| stems(text).contains(stem)), "{text}");
+            assert!(stems(part).iter().all(|stem| stems_to_find_by(text).contains(stem)), "{text}");
         }
     }
 }

@@ -1,17 +1,23 @@
 //! A ledger's line for each thing that was done.
 
-use crate::base::wrapper::gist;
+use rustc_hash::FxHashSet;
+
+use crate::base::wrapper::{gist, gist_of_ends};
 use crate::facts::Context;
 use crate::model::reference::Ref;
 use crate::model::settings::ToolPolicy;
-use crate::recall::action::Effect;
-use crate::recall::archive::{Part, Placed, Source};
+use crate::recall::action::{Effect, name_of};
+use crate::recall::part::{Part, Placed, Source};
+use crate::tiers::first_page::fair_share;
 use crate::view::ledger::Entry;
 
 /// There is room for a whole command, which the agent may well want to run again.
 const ARGUMENT_CHARS: usize = 300;
 /// Of an argument with several lines, only so much is shown.
 const TEXT_CHARS: usize = 60;
+/// Where the arguments are too long together, each still has this much.
+const LEAST_ARGUMENT_CHARS: usize = 40;
+const MOST_ARGUMENTS: usize = 16;
 /// The value of such an argument says what it is, so a line leaves its name out if it is the only one.
 const PLAIN_ARGUMENTS: [&str; 6] = ["command", "cmd", "query", "pattern", "url", "input"];
 const NAME_CHARS: usize = 128;
@@ -28,14 +34,26 @@ pub(super) struct Exchange<'a> {
     /// How often it happened in a row, and the index of its last call.
     times: usize,
     last: usize,
+    /// How often the user had spoken. A run ends where they do, since they may have asked for the same again.
+    requests: usize,
+    /// It shows a file that a later exchange writes to.
+    is_overwritten: bool,
 }
 
 /// The exchanges that begin in these messages, in order.
 pub(super) fn exchanges<'a>(cx: &Context<'a>, messages: &[usize]) -> Vec<Exchange<'a>> {
-    let mut exchanges: Vec<Exchange<'a>> = Vec::new();
+    let (mut exchanges, mut requests) = (Vec::<Exchange<'a>>::new(), 0);
     for placed in messages.iter().flat_map(|index| cx.archive.parts(*index)) {
+        requests += usize::from(placed.source == Source::User);
         if placed.source.is_action() {
-            exchanges.push(Exchange { call: placed, result: None, times: 1, last: placed.index });
+            exchanges.push(Exchange {
+                call: placed,
+                result: None,
+                times: 1,
+                last: placed.index,
+                requests,
+                is_overwritten: false,
+            });
         } else if let Some(call) = cx.archive.cause(placed) {
             let since_the_call = exchanges.iter_mut().rev().take_while(|exchange| exchange.call.index >= call.index);
             since_the_call
@@ -43,8 +61,16 @@ pub(super) fn exchanges<'a>(cx: &Context<'a>, messages: &[usize]) -> Vec<Exchang
                 .for_each(|exchange| exchange.result = Some(placed));
         }
     }
-    let said = |exchange: &Exchange<'a>| {
-        (&exchange.call.part.name, &exchange.call.part.text, exchange.result.map(|result| &result.part.text))
+    let mut written = FxHashSet::<u32>::default();
+    for exchange in exchanges.iter_mut().rev() {
+        let action = exchange.call.part.action();
+        exchange.is_overwritten =
+            action.only_shows && action.files.iter().any(|file| written.contains(&(*file).into()));
+        let has_failed = || !action.is_shell && exchange.result.is_some_and(|result| result.part.seems_failed());
+        written.extend(action.written.iter().filter(|_| !has_failed()).map(|path| u32::from(name_of(path))));
+    }
+    let said = |Exchange { call, result, requests, .. }: &Exchange<'a>| {
+        (*requests, call.part.tool(), &call.part.text, result.map(|result| &result.part.text))
     };
     let counted = exchanges.chunk_by(|one, next| said(one) == said(next)).flat_map(|run| match run {
         [first, .., last] if run.len() >= SHORTEST_COUNTED_RUN => {
@@ -86,18 +112,19 @@ impl Exchange<'_> {
     pub(super) fn is_shown_whole(&self) -> bool {
         let command = self.call.part.command().trim_end();
         command.len() <= ARGUMENT_CHARS
-            && (self.call.source == Source::Call || !command.contains('\n'))
+            && (!self.call.part.tool().is_empty() || !command.contains('\n'))
             && !command.contains(":\n")
+            && command.lines().nth(MOST_ARGUMENTS).is_none()
     }
 
     pub(super) fn entry(&self, cx: &Context<'_>, has_preview: bool) -> Entry {
         let (index, part) = (self.call.index, self.call.part);
-        let call = match self.call.source {
-            Source::Command => format!(
+        let call = match part.tool() {
+            "" => format!(
                 "ran({})",
-                gist(part.command(), if self.is_shown_whole() { ARGUMENT_CHARS } else { 2 * TEXT_CHARS })
+                gist_of_ends(part.command(), if self.is_shown_whole() { ARGUMENT_CHARS } else { 2 * TEXT_CHARS })
             ),
-            _ => format!("{}({})", gist(&part.name, NAME_CHARS), arguments(part)),
+            tool => format!("{}({})", gist(tool, NAME_CHARS), arguments(part)),
         };
         let times = match self.times {
             1 => String::new(),
@@ -108,9 +135,10 @@ impl Exchange<'_> {
         let preview = match () {
             () if !has_preview || cx.policy(&part.name) == ToolPolicy::Rerunnable && !failed => String::new(),
             () if result.part.text.is_empty() && result.part.attachments > 0 => ": an attachment".into(),
-            () if is_a_read && !failed && result.part.passages().len() > 1 => {
+            () if is_a_read && result.part.passages().len() > 1 && !result.part.seems_failed() => {
                 format!(": {} lines", result.part.text.lines().count())
             }
+            () if self.is_overwritten && !failed => format!(" (written to since): {}", result.part.preview()),
             () => format!(": {}", result.part.preview()),
         };
         let outcome = format!("{times}{}{preview}", if failed { " failed" } else { "" });
@@ -120,18 +148,27 @@ impl Exchange<'_> {
 
 /// The arguments of one line each, the start of the first that has several, and the file if it is cut from those.
 fn arguments(call: &Part) -> String {
-    let (short, long) = call.text.split_once(":\n").unwrap_or((&call.text, ""));
+    let (short, long) = call.command().split_once(":\n").unwrap_or((call.command(), ""));
     let mut listed = match short.split_once(": ") {
         Some((name, value))
             if long.is_empty() && !short.contains('\n') && (value == call.file || PLAIN_ARGUMENTS.contains(&name)) =>
         {
-            gist(value, ARGUMENT_CHARS)
+            gist_of_ends(value, ARGUMENT_CHARS)
         }
-        _ => gist(&short.lines().take(ARGUMENT_CHARS).collect::<Vec<_>>().join(", "), ARGUMENT_CHARS),
+        _ => each_in_its_share(short),
     };
     if !long.is_empty() && !listed.ends_with('…') {
-        listed =
-            format!("{listed}: {}", gist(long, if call.file.is_empty() { 2 * TEXT_CHARS } else { TEXT_CHARS / 2 }));
+        let text = if call.file.is_empty() { gist_of_ends(long, 2 * TEXT_CHARS) } else { gist(long, TEXT_CHARS / 2) };
+        listed = format!("{listed}: {text}");
     }
     if listed.contains(&call.file) { listed } else { format!("{}, {listed}", gist(&call.file, ARGUMENT_CHARS)) }
+}
+
+/// One long argument, such as a reason, must not hide the short ones that tell the call from others.
+fn each_in_its_share(arguments: &str) -> String {
+    let lines = || arguments.lines().take(MOST_ARGUMENTS);
+    let share = fair_share(lines().map(|line| line.len() as u64).collect(), ARGUMENT_CHARS as u64);
+    let chars = share.clamp(LEAST_ARGUMENT_CHARS as u64, ARGUMENT_CHARS as u64) as usize;
+    let more = arguments.lines().nth(MOST_ARGUMENTS).map(|_| "…".into());
+    lines().map(|line| gist_of_ends(line, chars)).chain(more).collect::<Vec<_>>().join(", ")
 }

@@ -211,8 +211,10 @@ impl Fold {
             typed.map(|(_, block)| u64::from(block.tokens.min(facts.cx.budget.quote()))).sum::<u64>()
         };
         let prose: u64 = self.prose.iter().map(Entry::tokens).sum();
-        let passages = facts.size_of(&self.leaving) as f64 * USUALLY_KEPT * facts.cx.forgetting_price.min(1.0);
-        HEADING_TOKENS + prose + self.leaving.iter().map(quoted).sum::<u64>() + passages as u64
+        let quotes: u64 = self.leaving.iter().map(quoted).sum();
+        let unquoted = facts.size_of(&self.leaving).saturating_sub(quotes);
+        let passages = unquoted as f64 * USUALLY_KEPT * facts.cx.forgetting_price.min(1.0);
+        HEADING_TOKENS + prose + quotes.min(facts.cx.budget.quotes().into()) + passages as u64
     }
 
     /// Whether the user's latest words would go without being quoted whole, and with no way back to them.

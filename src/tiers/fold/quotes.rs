@@ -6,37 +6,41 @@ use crate::base::logarithm::log2;
 use crate::base::words;
 use crate::facts::Facts;
 use crate::model::reference::Ref;
-use crate::recall::archive::Source;
+use crate::recall::archive::Archive;
+use crate::recall::index::rank;
+use crate::recall::part::{Placed, Source};
+use crate::view::cues::{self, Cue};
 use crate::view::ledger::{Entry, Topic};
 
 /// A quote of at least this size is left out if it repeats one of the last `QUOTES_COMPARED`.
 const SHORTEST_REPEAT_TOKENS: u64 = 40;
 const QUOTES_COMPARED: usize = 50;
-/// A message with fewer words than this is a greeting or an assent, and sets no task.
+/// A message that nothing is done about sets no task if it has fewer words than this, or is a short greeting.
 const SHORTEST_TASK_WORDS: usize = 4;
+const LONGEST_GREETING_TOKENS: u32 = 20;
+/// The task may take this many of the user's first messages to explain, so those are quoted at length.
+const BRIEFING_MESSAGES: usize = 3;
 /// A lone word says nothing out of its context, however rare it is.
-const GREETING_BITS: u64 = 8;
+const GREETING_BITS: f64 = 8.0;
 /// The latest quote is worth this many times more than the same words at the start.
 const RECENCY: f64 = 3.0;
 /// Only the start of a long quote is weighed.
 const WEIGHED_WORDS: usize = 200;
-/// A message with one of these words is likely to set a rule that still holds, and counts twice.
-const RULE_WORDS: &str = "never always must don't only remember nie niemals immer jamais toujours nunca siempre sempre \
-    никогда всегда 永 禁 勿 絶 절";
-/// A short message with one of these words may correct one of the last few, so it stays as long as they do.
-const CORRECTING_WORDS: &str = "no actually instead rather sorry oops meant wait correction nein doch lieber non \
-    plutôt mejor não nee nej hayır нет لا नहीं 不 改 違 아니";
+/// A short statement such as "I am pregnant" holds for good, however old and small it is. The most telling of those
+/// have an eighth of the budget to themselves.
+const LONGEST_STATEMENT_TOKENS: u64 = 50;
+const STATEMENTS_PART: u64 = 8;
+/// A short message may correct one of the last few, so it stays as long as they do.
 const CORRECTION_REACH: usize = 4;
 const LONGEST_CORRECTION_TOKENS: u64 = 60;
 
 /// Adds the user's words in the `leaving` rounds to the quotes of the earlier ledgers.
 pub(super) fn extend(facts: &Facts<'_>, leaving: &[usize], quotes: &mut Vec<Entry>) {
     let (archive, budget) = (facts.cx.archive, facts.cx.budget);
-    let is_task = |index: usize| {
-        let mut said = archive.parts(index).filter(|placed| placed.source == Source::User);
-        said.any(|placed| words::stems(&placed.part.text).len() >= SHORTEST_TASK_WORDS)
-    };
-    let opening = (0..archive.len()).find(|index| is_task(*index));
+    let said =
+        || (0..archive.len()).flat_map(|index| archive.parts(index)).filter(|placed| placed.source == Source::User);
+    let opening = said().find(|placed| is_task(archive, *placed)).map(|placed| placed.index);
+    let briefing_end = said().take(BRIEFING_MESSAGES).last().map(|placed| placed.index);
     for &round in leaving {
         let mut indexes: Vec<_> =
             facts.view.items[facts.rounds[round].items.clone()].iter().map(|item| item.index).collect();
@@ -47,7 +51,7 @@ pub(super) fn extend(facts: &Facts<'_>, leaving: &[usize], quotes: &mut Vec<Entr
             }
             let (source, opening) = (Ref::Message(placed.index), Some(placed.index) == opening);
             let mut quote = Entry::passage(Topic::quote(source, &placed.part.name, opening), &placed.part.text);
-            quote.shorten(if opening || facts.latest_request == Some(round) {
+            quote.shorten(if opening || Some(placed.index) <= briefing_end || facts.latest_request == Some(round) {
                 budget.long_quote()
             } else {
                 budget.quote()
@@ -64,6 +68,12 @@ pub(super) fn extend(facts: &Facts<'_>, leaving: &[usize], quotes: &mut Vec<Entr
     }
 }
 
+fn is_task(archive: &Archive, said: Placed<'_>) -> bool {
+    let is_greeting = said.part.tokens <= LONGEST_GREETING_TOKENS && cues::opens_with_a_greeting(&said.part.text);
+    archive.parts(said.index + 1).any(|next| next.source.is_action())
+        || !is_greeting && words::stems(&said.part.text).len() >= SHORTEST_TASK_WORDS
+}
+
 /// Drops the quotes that say least for their size until the rest fit. The opening task and the latest words stay.
 pub(super) fn trim(quotes: &mut Vec<Entry>, cap: u64) {
     let sizes: Vec<_> = quotes.iter().map(Entry::tokens).collect();
@@ -71,11 +81,11 @@ pub(super) fn trim(quotes: &mut Vec<Entry>, cap: u64) {
     if size <= cap {
         return;
     }
-    let mut ranks: Vec<_> =
-        worths(quotes).iter().zip(&sizes).map(|(worth, size)| worth * 1024.0 / *size as f64).collect();
-    tie_corrections(quotes, &sizes, &mut ranks);
+    let mut weighed = weigh(quotes, &sizes);
+    spare_statements(&mut weighed, cap / STATEMENTS_PART);
+    let ranks = with_corrections(&weighed);
     let mut order: Vec<_> = (0..quotes.len() - 1).filter(|at| !quotes[*at].is_opening_quote()).collect();
-    order.sort_by_cached_key(|at| ranks[*at] as usize);
+    order.sort_by_cached_key(|at| rank(ranks[*at]));
     let mut stays = vec![true; quotes.len()];
     for at in order {
         if size > cap {
@@ -90,37 +100,72 @@ pub(super) fn trim(quotes: &mut Vec<Entry>, cap: u64) {
     }
 }
 
-/// Raises the rank of each short quote that may correct one of the last few to the rank of that one.
-fn tie_corrections(quotes: &[Entry], sizes: &[u64], ranks: &mut [f64]) {
-    let (correcting, own_ranks) = (words::stems(CORRECTING_WORDS), ranks.to_vec());
-    let has_figure = |at: usize| quotes[at].text().contains(char::is_numeric);
-    for at in (1..quotes.len()).filter(|at| sizes[*at] <= LONGEST_CORRECTION_TOKENS) {
-        let says_so = words::stems(quotes[at].text()).iter().any(|word| correcting.contains(word));
-        for earlier in at.saturating_sub(CORRECTION_REACH)..at {
-            if says_so {
-                ranks[at] = ranks[at].max(ranks[earlier]);
-            } else if has_figure(at) && has_figure(earlier) {
-                // A new figure may replace an old one in any language. Figures are common, so their ties form no chain.
-                ranks[at] = ranks[at].max(own_ranks[earlier]);
-            }
-        }
+/// What is known of a quote when some must go.
+struct Weighed<'a> {
+    text: &'a str,
+    size: u64,
+    stems: Vec<u32>,
+    /// The bits in its rarest word, given how many of the quotes have that. A rule counts twice.
+    rarest: f64,
+    /// The quotes with the lowest go first.
+    rank: f64,
+}
+
+/// Ranks each quote by the bits in its distinct words for each token. Later ones count for more.
+fn weigh<'a>(quotes: &'a [Entry], sizes: &[u64]) -> Vec<Weighed<'a>> {
+    let (mut weighed, mut holding) = (Vec::new(), FxHashMap::<u32, f64>::default());
+    for (quote, &size) in quotes.iter().zip(sizes) {
+        let (mut stems, mut seen) = (words::stems(quote.text()), FxHashSet::default());
+        stems.truncate(WEIGHED_WORDS);
+        stems.retain(|stem| seen.insert(*stem));
+        stems.iter().for_each(|stem| *holding.entry(*stem).or_default() += 1.0);
+        weighed.push(Weighed { text: quote.text(), size, stems, rarest: 0.0, rank: 0.0 });
+    }
+    let (rule, count) = (Cue::of_a_rule(), quotes.len() as f64);
+    for (at, own) in weighed.iter_mut().enumerate() {
+        let bits = || own.stems.iter().map(|stem| log2(count / holding[stem]));
+        let emphasis = if rule.is_among(&own.stems) { 2.0 } else { 1.0 };
+        let worth = (bits().sum::<f64>() - GREETING_BITS).max(0.0) * (1.0 + RECENCY * at as f64 / count);
+        (own.rarest, own.rank) = (bits().fold(0.0, f64::max) * emphasis, worth * emphasis / own.size as f64);
+    }
+    weighed
+}
+
+/// Gives the highest rank to the short statements with the rarest words, as far as they fit `room`. Those in which the
+/// user speaks of themselves come first.
+fn spare_statements(weighed: &mut [Weighed<'_>], mut room: u64) {
+    let speaker = Cue::of_the_speaker();
+    let is_statement = |own: &&mut Weighed<'_>| {
+        own.size <= LONGEST_STATEMENT_TOKENS
+            && own.stems.len() > 1
+            && !cues::is_a_question(own.text)
+            && !cues::opens_with_a_greeting(own.text)
+    };
+    let mut statements: Vec<_> = weighed.iter_mut().filter(is_statement).collect();
+    statements.sort_by_cached_key(|own| {
+        let emphasis = if speaker.is_among(&own.stems) { 2.0 } else { 1.0 };
+        usize::MAX - rank(own.rarest * emphasis / own.size as f64)
+    });
+    for own in statements {
+        let Some(left) = room.checked_sub(own.size) else { return };
+        (room, own.rank) = (left, f64::MAX);
     }
 }
 
-/// A quote is worth the bits in its distinct words, given how many of the quotes have each. Later ones count for more.
-fn worths(quotes: &[Entry]) -> Vec<f64> {
-    let own_words =
-        |quote: &Entry| words::stems(quote.quote().unwrap_or_default()).into_iter().take(WEIGHED_WORDS).collect();
-    let each: Vec<FxHashSet<u32>> = quotes.iter().map(own_words).collect();
-    let mut holding = FxHashMap::<u32, f64>::default();
-    each.iter().flatten().for_each(|word| *holding.entry(*word).or_default() += 1.0);
-    // The apostrophe leaves a lone "t", which would match every contraction.
-    let rule_words = words::stems(&RULE_WORDS.replace("'t", ""));
-    let worth = |(at, own): (usize, &FxHashSet<u32>)| {
-        // Whole numbers add up alike in any order.
-        let bits: u64 = own.iter().map(|word| (log2(quotes.len() as f64 / holding[word]) * 16.0) as u64).sum();
-        let emphasis = if rule_words.iter().any(|word| own.contains(word)) { 2.0 } else { 1.0 };
-        bits.saturating_sub(GREETING_BITS * 16) as f64 * emphasis * (1.0 + RECENCY * at as f64 / quotes.len() as f64)
-    };
-    each.iter().enumerate().map(worth).collect()
+/// The ranks, where a short quote that may correct one of the last few has at least the rank of that one.
+fn with_corrections(weighed: &[Weighed<'_>]) -> Vec<f64> {
+    let (correction, mut ranks) = (Cue::of_a_correction(), weighed.iter().map(|own| own.rank).collect::<Vec<_>>());
+    let has_figure = |own: &Weighed<'_>| own.text.contains(char::is_numeric);
+    for (at, own) in weighed.iter().enumerate().filter(|(_, own)| own.size <= LONGEST_CORRECTION_TOKENS) {
+        let says_so = correction.is_among(&own.stems);
+        for earlier in at.saturating_sub(CORRECTION_REACH)..at {
+            if says_so {
+                ranks[at] = ranks[at].max(ranks[earlier]);
+            } else if has_figure(own) && has_figure(&weighed[earlier]) {
+                // A new figure may replace an old one in any language. Figures are common, so their ties form no chain.
+                ranks[at] = ranks[at].max(weighed[earlier].rank);
+            }
+        }
+    }
+    ranks
 }
