@@ -17,7 +17,7 @@ const WRITING_SUBCOMMANDS: &str = "fmt format";
 const REWRITING_FLAGS: &str = "--write --fix --in-place";
 const CHECKING_FLAGS: &str = "--check --diff --dry-run";
 /// These subcommands of Git may rewrite any file, unless they name some.
-const GIT_REWRITES: &str = "reset stash checkout switch restore apply am pull merge rebase revert cherry-pick";
+const GIT_REWRITES: &str = "reset stash checkout switch restore apply am pull merge rebase revert cherry-pick mv rm";
 /// These words, early in a command, say that it changes something other than a file.
 const ACTING: &str = "push commit tag delete apply deploy publish install uninstall kill pkill migrate create drop \
     restart start stop post put";
@@ -114,7 +114,9 @@ impl<'a> Changes<'a> {
             has_script && arguments.iter().any(|word| word.starts_with("-i") || word.starts_with("-pi"));
         let rewrites = match program {
             "git" => {
-                is_among(subcommand, GIT_REWRITES) && !has_flag("-b -c list show") || is_among(subcommand, "mv rm")
+                let spares_the_files = has_flag("-b -c list show --staged --cached")
+                    || subcommand == "reset" && !has_flag("--hard --merge --keep");
+                is_among(subcommand, GIT_REWRITES) && !spares_the_files
             }
             _ => {
                 edits_in_place
@@ -178,6 +180,7 @@ mod tests {
             ("timeout 9 black \\\n  cart.py", &["cart.py"]),
             ("grep -n '>' cart.py; docker rm web", &[]),
             ("git checkout -b next", &[]),
+            ("git reset -q . && git restore --staged cart.py && git rm --cached cart.py", &[]),
         ] {
             let changes = changes(command);
             assert_eq!((&changes.written[..], changes.may_write.len(), changes.acts), (written, 0, false), "{command}");

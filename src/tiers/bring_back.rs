@@ -146,7 +146,8 @@ fn entries(cx: &Context<'_>, mut hits: Vec<Hit<'_>>) -> Vec<Entry> {
     let of_one_part = |hits: &[Hit<'_>]| {
         let passages: Vec<_> = hits.iter().map(|hit| hit.passage).collect();
         let placed = hits[0].placed;
-        let (from, outdated) = (excerpt::label(cx.archive, placed), cx.index.outdated(cx.archive, placed));
+        let (from, outdated) =
+            (excerpt::label(cx.archive, placed, hits[0].bytes().start), cx.index.outdated(cx.archive, placed));
         excerpt::entry(placed, &placed.part.stretches(&passages), from, outdated)
     };
     hits.chunk_by(|one, next| one.placed.reference == next.placed.reference).map(of_one_part).collect()

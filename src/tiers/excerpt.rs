@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::base::wrapper::gist;
 use crate::recall::archive::Archive;
-use crate::recall::part::Placed;
+use crate::recall::part::{Placed, Source};
 use crate::recall::staleness::Outdated;
 use crate::recall::{lead_in, search};
 use crate::view::ledger::{Entry, Topic};
@@ -30,18 +30,21 @@ pub(super) fn entry(placed: Placed<'_>, stretches: &[Range<usize>], from: String
 
 /// Shows one stretch of a source, under its label.
 pub(super) fn of_stretch(archive: &Archive, placed: Placed<'_>, bytes: Range<usize>) -> Entry {
-    entry(placed, &[bytes], label(archive, placed), None)
+    let from = label(archive, placed, bytes.start);
+    entry(placed, &[bytes], from, None)
 }
 
 fn gap(left_out: &str) -> Option<String> {
     (!left_out.trim().is_empty()).then(|| "[…]".into())
 }
 
-/// Names a source. That of a call or a result has the call's file, or else the start of its arguments.
-pub(super) fn label(archive: &Archive, placed: Placed<'_>) -> String {
+/// Names a source that is shown from the byte `start` on. The label of a call or a result has the call's file, or else
+/// the start of its arguments, unless that follows anyway.
+pub(super) fn label(archive: &Archive, placed: Placed<'_>, start: usize) -> String {
     let Some(call) = archive.call_of(placed) else { return search::label(archive, placed) };
     let tool = if call.part.tool().is_empty() { "ran".into() } else { gist(call.part.tool(), LABEL_CHARS) };
     let arguments = match (call.part.file.as_str(), call.part.command()) {
+        ("", _) if placed.source == Source::Call && start == 0 => "…".into(),
         ("", command) => gist(telling_part(command), LABEL_CHARS),
         (file, _) => end_of_path(file),
     };

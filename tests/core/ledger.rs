@@ -214,6 +214,16 @@ fn a_file_is_known_to_have_changed_whatever_its_name_and_however_it_was_read() {
 }
 
 #[test]
+fn a_call_that_is_kept_as_an_excerpt_is_not_spelt_out_twice() {
+    let mut agent = Setup::new("anthropic", 64_000).start();
+    let query = "SELECT order_total\nFROM shop_orders_2026 JOIN shop_refunds_2026\nUSING (order_number)";
+    agent.use_tool("sql", json!({"query": query}), "3 rows");
+    agent.use_tool("Grep", json!({"pattern": "x", "glob": ""}), "None");
+    let sent = fold(&mut agent);
+    assert!(sent.shows(query) && sent.count("SELECT") == 1 && sent.shows("Grep(pattern: x)"), "{}", ledger(&sent));
+}
+
+#[test]
 fn an_old_plan_says_that_there_is_a_newer_one() {
     let mut agent = Setup::new("anthropic", 64_000).settings(json!({"forgetting_price": 0})).start();
     for status in ["pending", "completed"] {

@@ -98,7 +98,7 @@ pub(super) fn that_fit(
     order.sort_by_cached_key(age);
     let (mut fits, mut size) = (vec![false; exchanges.len()], 0);
     for at in order {
-        size += exchanges[at].entry(cx, true).tokens();
+        size += exchanges[at].entry(cx).tokens();
         if size > cap {
             break;
         }
@@ -117,13 +117,19 @@ impl Exchange<'_> {
             && command.lines().nth(MOST_ARGUMENTS).is_none()
     }
 
-    pub(super) fn entry(&self, cx: &Context<'_>, has_preview: bool) -> Entry {
+    pub(super) fn entry(&self, cx: &Context<'_>) -> Entry {
+        self.entry_beside(cx, &|_| false)
+    }
+
+    /// The line where `is_excerpted` says of the call, or of the result, that an excerpt shows what the line would.
+    pub(super) fn entry_beside(&self, cx: &Context<'_>, is_excerpted: &dyn Fn(Ref) -> bool) -> Entry {
         let (index, part) = (self.call.index, self.call.part);
         let call = match part.tool() {
             "" => format!(
                 "ran({})",
                 gist_of_ends(part.command(), if self.is_shown_whole() { ARGUMENT_CHARS } else { 2 * TEXT_CHARS })
             ),
+            tool if is_excerpted(self.call.reference) => format!("{}(…)", gist(tool, NAME_CHARS)),
             tool => format!("{}({})", gist(tool, NAME_CHARS), arguments(part)),
         };
         let times = match self.times {
@@ -133,7 +139,9 @@ impl Exchange<'_> {
         let Some(result) = self.result else { return Entry::Remark { index, text: call + &times } };
         let (failed, is_a_read) = (result.part.failed, !part.file.is_empty() && part.action().effect == Effect::Looks);
         let preview = match () {
-            () if !has_preview || cx.policy(&part.name) == ToolPolicy::Rerunnable && !failed => String::new(),
+            () if is_excerpted(result.reference) || cx.policy(&part.name) == ToolPolicy::Rerunnable && !failed => {
+                String::new()
+            }
             () if result.part.text.is_empty() && result.part.attachments > 0 => ": an attachment".into(),
             () if is_a_read && result.part.passages().len() > 1 && !result.part.seems_failed() => {
                 format!(": {} lines", result.part.text.lines().count())
@@ -155,7 +163,7 @@ fn arguments(call: &Part) -> String {
         {
             gist_of_ends(value, ARGUMENT_CHARS)
         }
-        _ => each_in_its_share(short),
+        _ => each_in_its_share(short, call.action().effect),
     };
     if !long.is_empty() && !listed.ends_with('…') {
         let text = if call.file.is_empty() { gist_of_ends(long, 2 * TEXT_CHARS) } else { gist(long, TEXT_CHARS / 2) };
@@ -165,8 +173,10 @@ fn arguments(call: &Part) -> String {
 }
 
 /// One long argument, such as a reason, must not hide the short ones that tell the call from others.
-fn each_in_its_share(arguments: &str) -> String {
-    let lines = || arguments.lines().take(MOST_ARGUMENTS);
+fn each_in_its_share(arguments: &str, effect: Effect) -> String {
+    // Some hosts fill in every argument. An empty one matters only where it may clear something.
+    let matters = |line: &&str| effect != Effect::Looks || !line.ends_with(": ");
+    let lines = || arguments.lines().take(MOST_ARGUMENTS).filter(matters);
     let share = fair_share(lines().map(|line| line.len() as u64).collect(), ARGUMENT_CHARS as u64);
     let chars = share.clamp(LEAST_ARGUMENT_CHARS as u64, ARGUMENT_CHARS as u64) as usize;
     let more = arguments.lines().nth(MOST_ARGUMENTS).map(|_| "…".into());

@@ -75,7 +75,7 @@ pub(super) fn write<'a>(cx: &Context<'_>, scope: &Scope<'_>, in_view: impl Itera
     if scope.room > 0 {
         let mut selection = Selection::new(cx.archive);
         in_view.for_each(|text| selection.cover_text(text));
-        let lines: Vec<_> = listed().map(|exchange| exchange.entry(cx, true)).collect();
+        let lines: Vec<_> = listed().map(|exchange| exchange.entry(cx)).collect();
         let written = || entries.iter().map(|(_, entry)| entry).chain(&lines);
         written().for_each(|entry| selection.cover_text(&entry.render()));
         listed()
@@ -103,7 +103,7 @@ fn lines_and_excerpts(
 ) -> Vec<(Ref, Entry)> {
     let positions: FxHashMap<_, _> =
         exchanges.iter().enumerate().map(|(at, exchange)| (exchange.call.reference, at)).collect();
-    let (mut entries, mut needs_no_preview) = (Vec::new(), FxHashSet::default());
+    let (mut entries, mut excerpted) = (Vec::new(), FxHashSet::default());
     for Chosen { placed, call, stretches, outdated, .. } in chosen {
         let position = call.and_then(|call| positions.get(&call.reference)).copied();
         let is_call = call.is_some_and(|call| call.reference == placed.reference);
@@ -111,22 +111,23 @@ fn lines_and_excerpts(
             is_listed[at] = true;
             continue;
         }
-        let is_whole = stretches[0].len() == placed.part.text.len();
-        // The line of a file has its length, and no preview.
-        let has_preview =
-            call.is_some_and(|call| call.part.file.is_empty()) && shows_the_preview(placed.part, stretches);
-        needs_no_preview.extend((is_whole || has_preview).then_some(placed.reference));
+        let (first, bytes) = (&stretches[0], placed.part.text.len());
+        let shows_what_the_line_would = match call {
+            _ if is_call => first.start == 0 && first.end >= bytes / 5 * 4,
+            // The line of a file has its length, and no preview.
+            Some(call) if call.part.file.is_empty() && shows_the_preview(placed.part, stretches) => true,
+            _ => first.len() == bytes,
+        };
+        excerpted.extend(shows_what_the_line_would.then_some(placed.reference));
         // An excerpt under its call's line needs no other label.
         let from = match call {
             Some(_) if position.is_some_and(|at| is_listed[at]) => String::new(),
-            _ => excerpt::label(cx.archive, *placed),
+            _ => excerpt::label(cx.archive, *placed, first.start),
         };
         entries.push((placed.reference, excerpt::entry(*placed, stretches, from, *outdated)));
     }
-    let line = |exchange: &Exchange<'_>| {
-        let has_preview = exchange.result.is_none_or(|result| !needs_no_preview.contains(&result.reference));
-        (exchange.call.reference, exchange.entry(cx, has_preview))
-    };
+    let is_excerpted = |block: Ref| excerpted.contains(&block);
+    let line = |exchange: &Exchange<'_>| (exchange.call.reference, exchange.entry_beside(cx, &is_excerpted));
     exchanges
         .iter()
         .zip(is_listed)
