@@ -48,7 +48,8 @@ pub(crate) fn gist(text: &str, chars: usize) -> String {
 /// The same with the end of the text too, where a condition or an id often is.
 pub(crate) fn gist_of_ends(text: &str, chars: usize) -> String {
     let (whole, text) = (gist(text, chars), text.trim_end());
-    let Some((at, _)) = text.char_indices().nth_back(chars / 3).filter(|_| whole.ends_with('…')) else {
+    let is_cut = whole.ends_with('…') && text.chars().nth(chars).is_some();
+    let Some((at, _)) = text.char_indices().nth_back(chars / 3).filter(|_| is_cut) else {
         return whole;
     };
     // Half a word or half a number would mislead.
@@ -64,6 +65,12 @@ mod tests {
     fn a_gist_is_one_line_and_marks_only_a_real_cut() {
         let gists = [0, 2, 3, 5, 6].map(|chars| gist("\n é1 \t\u{a0}漢b ", chars));
         assert_eq!(gists, ["…", "é1…", "é1 …", "é1 漢b", "é1 漢b"]);
+    }
+
+    #[test]
+    fn a_gist_of_both_ends_cuts_only_what_is_too_long() {
+        assert_eq!(gist_of_ends("we will NOT refund it, more soon…", 33), "we will NOT refund it, more soon…");
+        assert_eq!(gist_of_ends("cancel every plan where id = 17", 18), "cancel every…= 17");
     }
 
     #[test]

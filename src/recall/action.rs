@@ -34,7 +34,7 @@ pub(crate) struct Action {
     pub paths: Vec<String>,
     pub files: Vec<Term>,
     pub written: Vec<String>,
-    /// It may also write any file that has one of these in its path, as a checkout or a pattern does.
+    /// Folders and patterns, any of whose files it may also write. The empty one stands for every file, as in a checkout.
     pub may_write: Vec<String>,
     /// It runs commands, so it may have written files even if it failed in the end.
     pub is_shell: bool,
@@ -83,7 +83,8 @@ impl Action {
 /// Whether a tool sets the agent's plan or its list of things to do.
 pub(crate) fn sets_the_plan(tool: &str) -> bool {
     let name = tool.to_ascii_lowercase();
-    (name.contains("todo") || name.ends_with("plan")) && !name.contains("read")
+    let reads = name.starts_with("list") || words::parts(tool).any(|word| is_among(word, "get show view search fetch"));
+    (name.contains("todo") || name.ends_with("plan")) && !name.contains("read") && !reads
 }
 
 fn owned(paths: &mut dyn Iterator<Item = &str>) -> Vec<String> {

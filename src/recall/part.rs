@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::OnceLock;
 
 use super::action::{Action, Effect};
-use super::written_call;
+use super::written_call::WrittenCall;
 use crate::base::lines;
 use crate::base::passages::{self, Passage};
 use crate::base::terms::{self, Term};
@@ -58,8 +58,7 @@ pub(crate) struct Part {
     pub(super) source: Source,
     /// It is output if it follows a command.
     pub(super) is_ambiguous: bool,
-    /// The call that a reply spells in tags, and the byte at which that starts.
-    tagged: Option<Box<(usize, Block)>>,
+    tagged: Option<Box<WrittenCall>>,
     seems_failed: OnceLock<bool>,
     replaced_text: OnceLock<Range<usize>>,
     passages: OnceLock<Vec<Passage>>,
@@ -86,14 +85,14 @@ impl Part {
             _ if number + 1 == message.blocks.len() && voice::ends_in_an_action(message) => Source::Command,
             _ => Source::Reply,
         };
-        let tagged = (source == Source::Command).then(|| written_call::tagged(&block.text).map(Box::new)).flatten();
+        let tagged = (source == Source::Command).then(|| WrittenCall::ending(&block.text).map(Box::new)).flatten();
         Some(Self {
             block: number,
             text: block.text.clone(),
             tokens: block.tokens,
             name: block.name.clone(),
             id: block.id.clone(),
-            file: tagged.as_ref().map_or(block, |tagged| &tagged.1).file.clone(),
+            file: tagged.as_ref().map_or(block, |tagged| &tagged.call).file.clone(),
             failed: block.failed,
             attachments: block.media.len(),
             source,
@@ -156,7 +155,7 @@ impl Part {
     /// The tool that is called. It is empty for a bare command.
     pub(crate) fn tool(&self) -> &str {
         match &self.tagged {
-            Some(tagged) => &tagged.1.name,
+            Some(tagged) => &tagged.call.name,
             None if self.source == Source::Call => &self.name,
             None => "",
         }
@@ -165,9 +164,9 @@ impl Part {
     /// A call's arguments, or the action with which a reply ends.
     pub(crate) fn command(&self) -> &str {
         match &self.tagged {
-            Some(tagged) => &tagged.1.text,
+            Some(tagged) => &tagged.call.text,
             None if self.source == Source::Command => {
-                written_call::fenced(&self.text).map_or(&self.text, |split| split.1)
+                voice::fenced(&self.text).map_or(&self.text, |(.., command)| command)
             }
             None => &self.text,
         }
@@ -202,8 +201,8 @@ impl<'a> Placed<'a> {
         let text = &self.part.text;
         match (self.source, &self.part.tagged) {
             (Source::Reply, _) => text,
-            (Source::Command, Some(tagged)) => &text[..tagged.0],
-            (Source::Command, None) => written_call::fenced(text).map_or(text, |(prose, _)| prose),
+            (Source::Command, Some(tagged)) => &text[..tagged.start],
+            (Source::Command, None) => voice::fenced(text).map_or(text, |(prose, ..)| prose),
             _ => "",
         }
     }

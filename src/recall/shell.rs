@@ -32,7 +32,7 @@ pub(super) struct Changes<'a> {
     pub written: Vec<&'a str>,
     /// It holds code that may write any of the files that it names.
     pub writes_named: bool,
-    /// It may write any file that has one of these in its path. Every path has the empty one.
+    /// Folders and patterns, any of whose files it may write. The empty one stands for every file.
     pub may_write: Vec<&'a str>,
     pub acts: bool,
     pub printed: Vec<&'a str>,
@@ -102,9 +102,10 @@ impl<'a> Changes<'a> {
         }
         let has_flag = |flags: &str| arguments.iter().any(|word| is_among(word, flags));
         let has_script = is_among(program, "sed perl");
+        let scripts = arguments.iter().filter(|word| **word == "-e").count().max(1);
         let is_operand =
             |word: &&&str| !word.is_empty() && !word.starts_with(['-', '+']) && word.parse::<u32>().is_err();
-        let operands = arguments.iter().filter(is_operand).skip(has_script.into()).copied();
+        let operands = arguments.iter().filter(is_operand).skip(if has_script { scripts } else { 0 }).copied();
         self.printed.extend(operands.clone().filter(|_| is_among(program, PRINTERS)));
         self.runs_others |= !is_among(program, READERS) && !is_among(program, SHOWERS);
         if is_among(program, READERS) || has_flag(CHECKING_FLAGS) {
@@ -114,7 +115,7 @@ impl<'a> Changes<'a> {
             has_script && arguments.iter().any(|word| word.starts_with("-i") || word.starts_with("-pi"));
         let rewrites = match program {
             "git" => {
-                let spares_the_files = has_flag("-b -c list show --staged --cached")
+                let spares_the_files = has_flag("-b -c list show --staged --cached") && !has_flag("--worktree")
                     || subcommand == "reset" && !has_flag("--hard --merge --keep");
                 is_among(subcommand, GIT_REWRITES) && !spares_the_files
             }
@@ -135,7 +136,7 @@ impl<'a> Changes<'a> {
             let takes_folders = program == "rm" && has_flag("-r -rf -fr");
             for file in files {
                 match file.contains(['*', '?', '$', '{']) || takes_folders {
-                    true => self.may_write.push(fixed_part(file)),
+                    true => self.may_write.push(if file.contains(['$', '{']) { "" } else { file }),
                     false => self.written.push(file),
                 }
             }
@@ -148,12 +149,6 @@ pub(super) fn has_extension(word: &str) -> bool {
     word.rsplit_once('.').is_some_and(|(stem, last)| {
         !stem.is_empty() && (1..=5).contains(&last.len()) && last.bytes().all(|byte| byte.is_ascii_lowercase())
     })
-}
-
-/// Something that is in the path of every file that a pattern or a folder stands for.
-fn fixed_part(pattern: &str) -> &str {
-    let last = pattern.rsplit(['/', '*', '?']).find(|part| !matches!(*part, "" | "." | ".."));
-    last.filter(|part| !part.contains(['$', '{'])).unwrap_or_default()
 }
 
 #[cfg(test)]
@@ -169,6 +164,8 @@ mod tests {
             ("echo x>cart.py", &["cart.py"]),
             ("cat >>cart.py <<'END'\nrm other.py\nEND\nrm last.py", &["cart.py", "last.py"]),
             ("sed -E -i.bak '1d' Dockerfile", &["Dockerfile"]),
+            ("sed -i -e s/a/b/ -e 's/ *$//' notes.txt", &["notes.txt"]),
+            ("git restore --staged --worktree cart.py", &["cart.py"]),
             ("Set-Content cart.py x", &["cart.py"]),
             ("git checkout -- cart.py", &["cart.py"]),
             ("cp old.py cart.py", &["cart.py"]),
@@ -189,19 +186,19 @@ mod tests {
 
     #[test]
     fn some_commands_may_write_files_that_they_do_not_name() {
-        for (command, in_the_path) in [
+        for (command, pattern) in [
             ("git reset --hard", ""),
             ("git stash", ""),
             ("git checkout main", ""),
             ("cargo fmt", ""),
             ("patch -p1 < fix.diff", ""),
-            ("sed -i 's/a$/b/' src/*.py", ".py"),
+            ("sed -i 's/a$/b/' src/*.py", "src/*.py"),
             ("find . -name '*.py' -exec sed -i s/a/b/ {} +", ""),
             ("grep -rl a src | xargs sed -i s/a/b/", ""),
             ("for f in a b; do perl -pi -e s/a/b/ $f; done", ""),
-            ("rm -rf ./build/", "build"),
+            ("rm -rf ./build/", "./build/"),
         ] {
-            assert_eq!(changes(command).may_write, [in_the_path], "{command}");
+            assert_eq!(changes(command).may_write, [pattern], "{command}");
         }
     }
 

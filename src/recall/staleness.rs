@@ -106,7 +106,7 @@ impl Updates {
             })
         });
         let may_write = |other: Placed<'_>| {
-            other.part.action().may_write.iter().any(|part| paths.iter().any(|path| path.contains(part.as_str())))
+            other.part.action().may_write.iter().any(|pattern| paths.iter().any(|path| may_hold(pattern, path)))
         };
         let changed = written.max().map(Outdated::FileChanged);
         let changed = changed.or_else(|| latest(&self.unnamed, &may_write).map(Outdated::FilesMayHaveChanged));
@@ -137,9 +137,21 @@ fn hash_of(call: Placed<'_>) -> u64 {
 }
 
 /// Whether one path ends with the other, as a whole path does with a relative one.
-fn is_same_file(one: &str, other: &str) -> bool {
+pub(crate) fn is_same_file(one: &str, other: &str) -> bool {
     let steps = |path| str::rsplit(path, ['/', '\\']).take_while(|step| !matches!(*step, "" | "." | ".." | "~"));
     one == other || steps(one).zip(steps(other)).all(|(one, other)| one == other)
+}
+
+/// Whether a folder or a pattern may take in a path. Either may be relative, so only its last steps are looked for.
+fn may_hold(pattern: &str, path: &str) -> bool {
+    let is_in_the_path = |step: &str| {
+        let (start, end) =
+            (step.split(['*', '?']).next().unwrap_or(step), step.rsplit(['*', '?']).next().unwrap_or(step));
+        path.split('/')
+            .any(|own| if start == step { own == step } else { own.starts_with(start) && own.ends_with(end) })
+    };
+    let steps = pattern.rsplit('/').filter(|step| !matches!(*step, "" | "." | ".." | "~"));
+    steps.take(if path.starts_with('/') { 2 } else { 1 }).all(is_in_the_path)
 }
 
 /// The index of the result which says that a call has written nothing.
@@ -153,4 +165,17 @@ fn failed_write(archive: &Archive, call: Placed<'_>) -> Option<usize> {
     };
     let result = (!call.part.action().is_shell).then(|| later.find(is_its_result))??;
     result.part.seems_failed().then_some(result.index)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_pattern_holds_only_the_files_that_it_could_match() {
+        let held =
+            |patterns: &[&str]| patterns.iter().filter(|pattern| may_hold(pattern, "/testbed/src/builder.py")).count();
+        assert_eq!(held(&["", "*", "src", "./src/", "src/*.py", "**/b*.py"]), 6);
+        assert_eq!(held(&["build", "test", "/tmp/x/src", "/tmp/repro_*.py", "*.log"]), 0);
+    }
 }

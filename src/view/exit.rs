@@ -6,6 +6,8 @@ use crate::base::words::is_among;
 /// The code is looked for in this many lines at each end of a result. Hosts put other facts beside it.
 const FRAME_LINES: usize = 6;
 const LONGEST_FRAME_LINE: usize = 80;
+/// A line with any other words is about some other program.
+const FILLERS: &str = "the command process completed finished failed error with";
 const OUTPUT_LABEL: &str = "Output:";
 const NO_ERROR: &str = "Error: (none)";
 
@@ -29,24 +31,24 @@ pub(super) fn unwrap(text: &str) -> Option<(i32, &str)> {
     if let Some(code) = code.filter(|_| start > 0) {
         return Some((code, output));
     }
-    let mut ahead = output;
+    let (mut ahead, mut closing) = (output, None);
     for _ in 0..FRAME_LINES {
         let line;
         (ahead, line) = ahead.trim_ascii_end().rsplit_once('\n').unwrap_or(("", ahead));
-        if let Some(found) = code_in(line) {
-            (code, output) = (Some(found), ahead);
+        // Some hosts say it twice. Another code is a part of the output.
+        if code_in(line).is_some_and(|found| found == *closing.get_or_insert(found)) {
+            output = ahead;
         }
     }
-    Some((code?, output.trim_ascii_end().trim_end_matches(NO_ERROR)))
+    Some((closing?, output.trim_ascii_end().trim_end_matches(NO_ERROR)))
 }
 
 /// Reads a line such as "Exit code: 1" or "[Process exited with code 137.]".
 fn code_in(line: &str) -> Option<i32> {
-    let is_short = line.len() <= LONGEST_FRAME_LINE;
-    let words: Vec<_> = is_short.then_some(line)?.split(|letter| " :.[]()\r\n".contains(letter)).collect();
-    match words.into_iter().filter(|word| !matches!(*word, "" | "with")).collect::<Vec<_>>()[..] {
-        [.., verb, noun, code] if is_among(verb, "exit exited") && is_among(noun, "code status") => code.parse().ok(),
-        [label, code, ..] if is_among(label, "exitcode") => code.parse().ok(),
+    let words = (line.len() <= LONGEST_FRAME_LINE).then_some(line)?.split(|letter| " :.[]()\r\n".contains(letter));
+    match words.filter(|word| !word.is_empty() && !is_among(word, FILLERS)).collect::<Vec<_>>()[..] {
+        [verb, noun, code] if is_among(verb, "exit exited") && is_among(noun, "code status") => code.parse().ok(),
+        ["exitcode", code, ..] => code.parse().ok(),
         _ => None,
     }
 }
@@ -76,6 +78,7 @@ mod tests {
 
     #[test]
     fn talk_of_an_exit_code_is_none() {
-        assert_eq!(unwrap("An exit code 1 means failure.\nsys.exit(1)\nexit 1"), None);
+        assert_eq!(unwrap("On bad input it returns exit code 2.\nexit 1\n10:02 child exited with code 137"), None);
+        assert_eq!(unwrap("ran\nexit status 1\nretried\nExit code: 0"), Some((0, "ran\nexit status 1\nretried")));
     }
 }

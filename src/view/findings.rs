@@ -57,7 +57,9 @@ pub(super) fn headline(text: &str) -> Option<&str> {
 
 /// Whether a headline tells of something that went wrong.
 pub(super) fn is_bad_news(headline: &str) -> bool {
-    is_failure(headline) || !is_verdict(headline) && !CLOSING_STARTS.iter().any(|start| headline.starts_with(start))
+    is_failure(headline)
+        || tallies(headline, FAILURE_TALLIES)
+        || !is_verdict(headline) && !CLOSING_STARTS.iter().any(|start| headline.starts_with(start))
 }
 
 /// At most `most` errors, and then as many closing lines.
@@ -82,7 +84,7 @@ fn neighbours(line: &str) -> impl Iterator<Item = (&str, &str)> {
     words().zip(words().skip(1).map(|word| word.trim_end_matches([',', ';', '.'])))
 }
 
-fn is_some(count: &str) -> bool {
+fn is_above_zero(count: &str) -> bool {
     count.parse::<u32>().is_ok_and(|count| count > 0)
 }
 
@@ -90,7 +92,7 @@ fn is_some(count: &str) -> bool {
 fn counts(line: &str, outcomes: &str) -> bool {
     let is_outcome =
         |word: &str| word.starts_with(|first: char| first.is_ascii_lowercase()) && is_among(word, outcomes);
-    neighbours(line).any(|(count, word)| is_some(count) && is_outcome(word))
+    neighbours(line).any(|(count, word)| is_above_zero(count) && is_outcome(word))
 }
 
 /// Whether it does so as "Failed: 2" and "# fail 2" do.
@@ -98,7 +100,7 @@ fn tallies(line: &str, outcomes: &str) -> bool {
     let is_marked = COUNT_MARKS.iter().any(|mark| line.starts_with(mark)) && neighbours(line).count() == 2;
     let is_outcome =
         |word: &str| word.strip_suffix(':').or(is_marked.then_some(word)).is_some_and(|word| is_among(word, outcomes));
-    neighbours(line).any(|(word, count)| is_some(count) && is_outcome(word))
+    neighbours(line).any(|(word, count)| is_above_zero(count) && is_outcome(word))
 }
 
 /// Whether a line sums up a run that failed. A count must open a clause, unlike that in "Attempt 1 failed".
@@ -107,7 +109,6 @@ fn is_failure(line: &str) -> bool {
     FAILURE_STARTS.iter().any(|start| opens_with(line, start))
         || clauses
             .any(|clause| clause.starts_with(|first: char| first.is_ascii_digit()) && counts(clause, FAILURE_WORDS))
-        || tallies(line, FAILURE_TALLIES)
 }
 
 fn is_verdict(line: &str) -> bool {
@@ -194,7 +195,9 @@ mod tests {
             ("UPDATE 12\n", "psql:up.sql:9: ERROR:  deadlock detected", "ROLLBACK\n"),
             ("Finished in 0.5 seconds\n", "42 examples, 1 failure", ""),
             ("Finished in 0.5 seconds\n", "42 examples, 0 failures", ""),
-            ("not ok 1 - pays\nok 2 - ships\n# pass 1\n", "# fail 1", "# skipped 0\n"),
+            ("", "not ok 1 - pays", "ok 2 - ships\n"),
+            ("ℹ pass 1\n", "ℹ fail 1", "ℹ skipped 0\n"),
+            ("INFO import done, ok: 8, failed: 2\n", "42 passed in 1s", ""),
             ("ok 2 - ships\n", "# pass 2", "# fail 0\n# skipped 0\n"),
             ("Finished `dev` profile in 1s\n", "Segmentation fault (core dumped)", ""),
             ("", "test result: ok. 42 passed; 0 failed", "test result: ok. 0 passed; 0 failed\n"),

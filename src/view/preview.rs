@@ -15,8 +15,10 @@ const EXIT_CODES: [&str; 4] = ["/exit_code", "/exitCode", "/returncode", "/metad
 /// These fields say how a call went, so an outline has them first.
 const OUTCOME_FIELDS: [&str; 5] = ["error", "status", "success", "state", "fail"];
 const BAD_STATUSES: &str = "failed failure error declined rejected denied";
-/// A result with one of these among its first few words reports a failure.
-const FAILURE_WORDS: &str = "error failed denied rejected refused cannot couldn't could unable";
+/// A result reports a failure if it starts in one of these ways, or has one of the others among its first few words.
+const FAILED_STARTS: [&str; 5] = ["Error ", "ERROR", "Could not", "Couldn't", "<tool_use_error>"];
+const FAILED_OPENINGS: &str =
+    "error: failed failed: failed. denied denied: denied. rejected rejected. refused cannot unable";
 const OPENING_WORDS: usize = 4;
 const LEAST_BAD_HTTP_STATUS: u64 = 400;
 /// From this size on a number may have been rounded when it was read.
@@ -57,8 +59,8 @@ pub(crate) fn reports_a_failure(text: &str) -> bool {
     }
     let mut opening = text.lines().next().unwrap_or_default().split(' ').take(OPENING_WORDS);
     exit::unwrap(text).is_some_and(|(code, _)| code != 0)
-        || text.starts_with("<tool_use_error>")
-        || opening.any(|word| words::is_among(word.trim_end_matches([':', '.', ',', '!']), FAILURE_WORDS))
+        || FAILED_STARTS.iter().any(|start| text.starts_with(start))
+        || opening.any(|word| words::is_among(word, FAILED_OPENINGS))
 }
 
 /// A text within JSON is read in turn. Its escapes double at each level, so there are few levels.
@@ -357,6 +359,8 @@ mod tests {
             (r#"{"error": "read-only"}"#, true),
             (r#"{"error": null, "written": 1}"#, false),
             ("Updated src/error.rs\nerror: this is the file's text", false),
+            ("Added error handling to cart.py", false),
+            ("Saved. No error found.", false),
             ("The file was saved with 1 lint error", false),
         ] {
             assert_eq!(reports_a_failure(text), is_failure, "{text}");

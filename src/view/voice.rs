@@ -8,7 +8,7 @@ use crate::model::message::{Block, Kind, Message, Role};
 /// A tag with one of these words in its name holds what the user said, whatever other words it has.
 const OF_THE_USER: &str =
     "user human feedback answer query question request args customer student player patient guest";
-const OF_A_TOOL: &str = "tool function observation returncode exitcode stdout stderr";
+const OF_A_TOOL: &str = "tool observation returncode stdout stderr";
 /// A person's text may stand in a tag or behind a label with one of these too.
 const OF_OUTPUT: &str = "output result results response";
 /// People paste into tags with these names, and then go on in their own words.
@@ -20,7 +20,8 @@ const PASSED_ON: &str = "The user sent";
 const OUTPUT_LABELS: [&str; 6] =
     ["observation", "] result", "tool result", "tool output", "execution result", "exit code"];
 const LONGEST_LABEL: usize = 200;
-const MOST_LABEL_WORDS: usize = 6;
+const MOST_LABEL_WORDS: usize = 4;
+const LABELS_OF_A_TOOL: &str = "tool function command";
 const MOST_REMARK_LINES: usize = 3;
 /// A tool asks the user if its name is one of the first words, or has one of them and one of the second.
 const ASKING: &str = "ask question clarify";
@@ -75,11 +76,17 @@ impl Voice {
 pub(crate) fn ends_in_an_action(message: &Message) -> bool {
     let last = message.blocks.last().filter(|last| message.role == Role::Assistant && last.kind == Kind::Text);
     let text = last.map_or("", |last| last.text.trim_ascii_end());
-    let fence = text.strip_suffix("```").and_then(|open| open.rsplit_once("```")?.1.lines().next());
-    fence.is_some_and(|language| RUNNABLE.contains(&language.trim()) || language.contains("bash"))
+    fenced(text).is_some_and(|(_, language, _)| RUNNABLE.contains(&language) || language.contains("bash"))
         || text.ends_with('>') && text.rsplit_once('<').is_some_and(|(_, tag)| tag.starts_with('/'))
         || text.contains("\nAction Input:")
         || text.lines().next_back().is_some_and(|line| line.starts_with("Action") && line.contains(": "))
+}
+
+/// Splits a reply that ends in a fence into the words ahead of that, its language and its content.
+pub(crate) fn fenced(reply: &str) -> Option<(&str, &str, &str)> {
+    let (prose, fence) = reply.trim_end().strip_suffix("```")?.rsplit_once("```")?;
+    let (language, content) = fence.split_once('\n')?;
+    Some((prose, language.trim(), content))
 }
 
 /// Whether a result of this tool passes on what the user said, as an answer to a question or a reason for a refusal.
@@ -135,12 +142,13 @@ fn has_output_label(text: &str) -> bool {
 
 /// Each host has labels of its own, such as "Tool result (search):". A person who pastes "Output:" ends in a sentence.
 fn may_have_output_label(text: &str) -> bool {
-    let label = text.split([':', '\n']).next().filter(|label| label.len() < text.len().min(LONGEST_LABEL));
-    label.filter(|label| label.split(' ').count() <= MOST_LABEL_WORDS).is_some_and(|label| {
-        let names_a_tool = names_one_of(label, OF_A_TOOL) || label.contains('_') || label == "exitcode";
-        (names_one_of(label, OF_OUTPUT) || label == "exitcode")
-            && (names_a_tool || !text.lines().next_back().is_some_and(is_sentence))
-    })
+    let Some((label, _)) = text.split_once(':').filter(|(label, _)| label.len() < LONGEST_LABEL) else { return false };
+    let first = label.split(' ').next().unwrap_or_default();
+    let names_a_tool = names_one_of(first, LABELS_OF_A_TOOL) || label.contains('_');
+    let is_label = !label.contains('\n') && label.split(' ').count() <= MOST_LABEL_WORDS;
+    let names_output = names_one_of(first, OF_OUTPUT) || names_a_tool && names_one_of(label, OF_OUTPUT);
+    label == "exitcode"
+        || is_label && names_output && (names_a_tool || !text.lines().next_back().is_some_and(is_sentence))
 }
 
 fn is_json(text: &str) -> bool {
@@ -200,6 +208,9 @@ mod tests {
             ("<customer_response>Cancel it.</customer_response>", Voice::User),
             ("<status_update>I have moved house.</status_update>", Voice::User),
             ("<system-reminder>\nThe user sent the following message:\nStop.\n</system-reminder>", Voice::User),
+            ("That result looks wrong\nNever touch the table.\nUse db-7:5433", Voice::User),
+            ("The function output is wrong: never round prices", Voice::User),
+            ("<function_spec>Never round prices.</function_spec>", Voice::User),
             ("Output:\n3 rows\nWhy are there so few?", Voice::User),
             ("<survey_result>I hate the new form.</survey_result>", Voice::Ambiguous),
             ("Observation: my rash gets worse.\nNever suggest that again.", Voice::Ambiguous),

@@ -229,6 +229,7 @@ fn an_old_plan_says_that_there_is_a_newer_one() {
     for status in ["pending", "completed"] {
         agent.use_tool("TodoWrite", json!({"todos": [{"content": "Migrate", "status": status}]}), "Saved.");
     }
+    agent.use_tool("get_todos", json!({}), "One.");
     fold(&mut agent);
     assert!(agent.host.recall(json!({"query": "pending"})).contains("outdated: planned anew in m3]"));
     assert!(!agent.host.recall(json!({"query": "completed"})).contains("outdated"));

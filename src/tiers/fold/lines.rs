@@ -8,6 +8,7 @@ use crate::model::reference::Ref;
 use crate::model::settings::ToolPolicy;
 use crate::recall::action::{Effect, name_of};
 use crate::recall::part::{Part, Placed, Source};
+use crate::recall::staleness::is_same_file;
 use crate::tiers::first_page::fair_share;
 use crate::view::ledger::Entry;
 
@@ -20,6 +21,8 @@ const LEAST_ARGUMENT_CHARS: usize = 40;
 const MOST_ARGUMENTS: usize = 16;
 /// The value of such an argument says what it is, so a line leaves its name out if it is the only one.
 const PLAIN_ARGUMENTS: [&str; 6] = ["command", "cmd", "query", "pattern", "url", "input"];
+/// A read is compared with this many of the writes that follow it.
+const WRITES_COMPARED: usize = 256;
 const NAME_CHARS: usize = 128;
 /// When there is no room for every line, one for a call that may have changed something lasts this many times as long.
 const CHANGES_LAST: usize = 4;
@@ -61,14 +64,7 @@ pub(super) fn exchanges<'a>(cx: &Context<'a>, messages: &[usize]) -> Vec<Exchang
                 .for_each(|exchange| exchange.result = Some(placed));
         }
     }
-    let mut written = FxHashSet::<u32>::default();
-    for exchange in exchanges.iter_mut().rev() {
-        let action = exchange.call.part.action();
-        exchange.is_overwritten =
-            action.only_shows && action.files.iter().any(|file| written.contains(&(*file).into()));
-        let has_failed = || !action.is_shell && exchange.result.is_some_and(|result| result.part.seems_failed());
-        written.extend(action.written.iter().filter(|_| !has_failed()).map(|path| u32::from(name_of(path))));
-    }
+    mark_overwritten(&mut exchanges);
     let said = |Exchange { call, result, requests, .. }: &Exchange<'a>| {
         (*requests, call.part.tool(), &call.part.text, result.map(|result| &result.part.text))
     };
@@ -79,6 +75,21 @@ pub(super) fn exchanges<'a>(cx: &Context<'a>, messages: &[usize]) -> Vec<Exchang
         _ => run.to_vec(),
     });
     counted.collect()
+}
+
+fn mark_overwritten(exchanges: &mut [Exchange<'_>]) {
+    let (mut names, mut written) = (FxHashSet::<u32>::default(), Vec::<&str>::new());
+    for exchange in exchanges.iter_mut().rev() {
+        let action = exchange.call.part.action();
+        let mut paths = action.paths.iter().zip(&action.files).filter(|(_, name)| names.contains(&u32::from(**name)));
+        let is_written = |path: &str| written.iter().rev().take(WRITES_COMPARED).any(|other| is_same_file(path, other));
+        exchange.is_overwritten = action.only_shows && paths.any(|(path, _)| is_written(path));
+        let has_failed = || !action.is_shell && exchange.result.is_some_and(|result| result.part.seems_failed());
+        for path in action.written.iter().filter(|_| !has_failed()) {
+            names.insert(name_of(path).into());
+            written.push(path);
+        }
+    }
 }
 
 /// For each exchange, whether it is among the latest and weightiest that fit `cap` tokens. One in a message
@@ -129,7 +140,9 @@ impl Exchange<'_> {
                 "ran({})",
                 gist_of_ends(part.command(), if self.is_shown_whole() { ARGUMENT_CHARS } else { 2 * TEXT_CHARS })
             ),
-            tool if is_excerpted(self.call.reference) => format!("{}(…)", gist(tool, NAME_CHARS)),
+            tool if part.file.is_empty() && is_excerpted(self.call.reference) => {
+                format!("{}(…)", gist(tool, NAME_CHARS))
+            }
             tool => format!("{}({})", gist(tool, NAME_CHARS), arguments(part)),
         };
         let times = match self.times {

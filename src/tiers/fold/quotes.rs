@@ -15,7 +15,7 @@ use crate::view::ledger::{Entry, Topic};
 /// A quote of at least this size is left out if it repeats one of the last `QUOTES_COMPARED`.
 const SHORTEST_REPEAT_TOKENS: u64 = 40;
 const QUOTES_COMPARED: usize = 50;
-/// A message that nothing is done about sets no task if it has fewer words than this, or is a short greeting.
+/// A short greeting sets no task, nor does a message with fewer words than this that nothing is done about.
 const SHORTEST_TASK_WORDS: usize = 4;
 const LONGEST_GREETING_TOKENS: u32 = 20;
 /// The task may take this many of the user's first messages to explain, so those are quoted at length.
@@ -70,8 +70,8 @@ pub(super) fn extend(facts: &Facts<'_>, leaving: &[usize], quotes: &mut Vec<Entr
 
 fn is_task(archive: &Archive, said: Placed<'_>) -> bool {
     let is_greeting = said.part.tokens <= LONGEST_GREETING_TOKENS && cues::opens_with_a_greeting(&said.part.text);
-    archive.parts(said.index + 1).any(|next| next.source.is_action())
-        || !is_greeting && words::stems(&said.part.text).len() >= SHORTEST_TASK_WORDS
+    let is_acted_on = archive.parts(said.index + 1).any(|next| next.source.is_action());
+    !is_greeting && (is_acted_on || words::stems(&said.part.text).len() >= SHORTEST_TASK_WORDS)
 }
 
 /// Drops the quotes that say least for their size until the rest fit. The opening task and the latest words stay.
