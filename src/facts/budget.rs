@@ -91,7 +91,7 @@ impl Budget {
 
     /// Below this size a request is left alone: there is little to save, and all of it may still be in use.
     pub(crate) fn small_request(self) -> u32 {
-        (self.limit / 4).min(16_000)
+        (self.limit / 4).min(12_000)
     }
 
     /// The least that an edit which the window does not force must free of a request of `tokens`.
@@ -101,7 +101,7 @@ impl Budget {
 
     /// What is still in use stays only up to this size of the request, which leaves room to go on.
     pub(crate) fn with_working_set(self) -> u32 {
-        self.aim / 3 * 2
+        self.aim / 10 * 7
     }
 
     /// A forced pass aims below this, so that the next one is far off.

@@ -13,10 +13,12 @@ use crate::tiers::{Figures, Offer, Weighed, memory};
 /// Where the retention model cannot say what a round is still worth, it is taken to have been idle for this share of the
 /// time that it has been carried, and the risk that it is needed again is priced as this many reads of it.
 const IDLE_SHARE: f64 = 0.6;
-const RISK_IN_READS: f64 = 6.0;
+const RISK_IN_READS: f64 = 9.0;
 /// The same goes in a window below this. Every edit there rewrites most of the request, and the model's word alone would
 /// break the cache every few steps.
 const SMALL_LIMIT: u32 = 48_000;
+/// Recorded runs grow in bursts, and cost least if an edit is bought a little ahead of the even point.
+const RENT_WEIGHT: f64 = 1.1;
 /// A text that is dense with names has many small chances, which must put a fold off but not prevent it.
 const LEAST_IDLE_SHARE: f64 = 0.1;
 /// An edit that takes the model's latest thinking from it breaks its train of thought, so its rent counts only this much.
@@ -85,7 +87,7 @@ impl Quote {
         let rethought = bound_thinking::loss(facts, tail) as f64 * cx.profile.output_price;
         let risk = cx.scaled(at_risk) as f64 * RISK_IN_READS * read * cx.forgetting_price;
         let mut quote = Self {
-            rent: rent * cx.rate() * read * if rethought > 0.0 { RENT_IF_THINKING_GOES } else { 1.0 },
+            rent: RENT_WEIGHT * rent * cx.rate() * read * if rethought > 0.0 { RENT_IF_THINKING_GOES } else { 1.0 },
             price: rewritten + (offer.added as f64 * write + rethought) * cx.rate() + risk,
             cold: lost == 0 && cx.cache.is_working(&cx.profile),
             freed: cx.scaled(offer.freed()),

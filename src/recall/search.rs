@@ -14,7 +14,7 @@ use crate::base::wrapper::gist;
 use crate::base::{case, tokens, words};
 use crate::view::transcript::without_headings;
 
-const MOST_HITS: usize = 20;
+const MOST_HITS: usize = 30;
 const MOST_TOKENS: u32 = 2_000;
 /// A passage is left out if it shares more than this part of its words with a better one.
 const NEAR_DUPLICATE: f64 = 0.8;
@@ -76,7 +76,7 @@ pub(crate) fn search(archive: &Archive, index: &Index, query: &str, scope: &Scop
         match room.checked_sub(tokens::count(&entry)) {
             Some(left) => (answer, room) = (answer + &entry, left),
             None if answer.is_empty() => return tokens::prefix(&entry, room).into(),
-            None => break,
+            None => {}
         }
     }
     if answer.is_empty() { "Nothing matches. Try other words.".into() } else { answer.trim_end().into() }
