@@ -91,7 +91,7 @@ impl Budget {
 
     /// Below this size a request is left alone: there is little to save, and all of it may still be in use.
     pub(crate) fn small_request(self) -> u32 {
-        (self.limit / 4).min(12_000)
+        (self.limit / 4).min(16_000)
     }
 
     /// The least that an edit which the window does not force must free of a request of `tokens`.

@@ -12,7 +12,7 @@ use crate::model::known_models;
 use crate::model::profile::ProfileOverrides;
 
 /// The price that `frugal` puts on forgetting, where that of `balanced` is 1.
-const FRUGAL_PRICE: f64 = 0.41;
+const FRUGAL_PRICE: f64 = 0.4;
 
 /// Settings that decide what is compacted and when.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

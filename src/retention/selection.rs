@@ -31,7 +31,7 @@ const OWN_ACTION_WORTH: f64 = 2.0;
 const SCALED_TURNS: RangeInclusive<u32> = 30..=400;
 const USUAL_TURNS: f64 = 50.0;
 /// An edit that could not wait for a good moment keeps at least this much more than is usual.
-const UNTIMELY_WORTH: f64 = 1.5;
+const UNTIMELY_WORTH: f64 = 1.6;
 /// The weights understate small chances on purpose, and what is forgotten is a sum of those.
 const SMALL_CHANCES_WORTH: f64 = 2.4;
 
