@@ -14,6 +14,8 @@ use crate::tiers::{self, Action, Offer, Stage, TIERS, memory};
 /// Once a ledger seems to have paid for itself so many times, it is tried at three lengths in seven, and then at one.
 const TRIED_LESS_FROM: f64 = 3.0;
 const TRIED_SELDOM_FROM: f64 = 16.0;
+/// With this many rounds in view a fold has waited long, and a few more steps matter little.
+const LONG_WAIT_ROUNDS: usize = 56;
 
 pub(super) fn run(draft: &mut Draft<'_>) -> Result<()> {
     if let Some(code) = reason_to_wait(draft.facts()) {
@@ -84,9 +86,8 @@ fn is_near_if(facts: &Facts<'_>, is_confirmed: &dyn Fn(Offer, Quote) -> bool) ->
 fn is_time_for_a_try(facts: &Facts<'_>, untried: Quote) -> bool {
     let (rounds, seen) = (facts.rounds.len(), facts.round_of(facts.view.position(facts.cx.sent)));
     let is_due = match untried.paid_share() {
-        share if (1.0..TRIED_LESS_FROM).contains(&share) => true,
-        share if share < TRIED_SELDOM_FROM => matches!(rounds % 7, 0 | 2 | 4),
-        _ => rounds % 7 == 0,
+        share if share >= TRIED_SELDOM_FROM || rounds >= LONG_WAIT_ROUNDS => rounds % 7 == 0,
+        share => (1.0..TRIED_LESS_FROM).contains(&share) || matches!(rounds % 7, 0 | 2 | 4),
     };
     is_due || rounds - seen >= 7
 }
