@@ -24,7 +24,7 @@ const QUERY_TOKENS: u32 = 200;
 /// The frame of an excerpt.
 const FRAME_TOKENS: u32 = 30;
 /// At the usual price, a passage is brought back from this score on, which takes several rare words in common.
-const CLEAR_SCORE: f64 = 90.0;
+const CLEAR_SCORE: f64 = 100.0;
 /// Words score less in a short conversation, where this many that occur nowhere else are enough.
 const CLEAR_WORDS: f64 = 4.0;
 /// A short question has few words to match. Then most of the score of its rare ones is enough, if that is worth two such.
