@@ -21,6 +21,8 @@ use crate::model::totals::Totals;
 use crate::recall::archive::Archive;
 use crate::recall::index::Index;
 
+const LEAST_PRICED_SHARE: f64 = 0.4;
+
 static NOTHING: LazyLock<(Archive, Index)> = LazyLock::new(Default::default);
 
 /// How the agent can read what has left the view.
@@ -188,6 +190,11 @@ impl<'a> Context<'a> {
     pub(crate) fn keeps_notes_beside_the_ledger(&self) -> bool {
         let is_unscheduled = self.settings.tiers.memory.get().is_some_and(|memory| memory.start_tokens.is_none());
         is_unscheduled && self.background && self.host.complete && self.has_lossless_ledger()
+    }
+
+    /// What is left of some tokens' worth where the price on forgetting is below the usual one.
+    pub(crate) fn priced(&self, tokens: u32) -> u32 {
+        (f64::from(tokens) * self.forgetting_price.clamp(LEAST_PRICED_SHARE, 1.0)) as u32
     }
 
     /// Whether this request, or the one that was last sent, came after a pause that outlasts the cache.

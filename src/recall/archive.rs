@@ -132,7 +132,7 @@ impl Archive {
         Placed { index, reference, source, part }
     }
 
-    fn is_plainly_the_users(&self, index: usize) -> bool {
+    pub(crate) fn is_plainly_the_users(&self, index: usize) -> bool {
         let first = self.get(index).and_then(|message| message.parts.iter().find(|part| part.source != Source::Host));
         first.is_some_and(|part| part.source == Source::User && !part.is_ambiguous)
     }

@@ -206,4 +206,9 @@ impl<'a> Placed<'a> {
             _ => "",
         }
     }
+
+    /// About how many of its tokens are prose.
+    pub(crate) fn prose_tokens(self) -> u32 {
+        (u64::from(self.part.tokens) * self.prose().len() as u64 / self.part.text.len().max(1) as u64) as u32
+    }
 }

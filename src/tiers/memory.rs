@@ -12,7 +12,6 @@ use crate::model::message::Kind;
 use crate::model::reason::ReasonCode;
 use crate::model::reference::Ref;
 use crate::model::settings::MemorySettings;
-use crate::recall::part::Source;
 use crate::view::ledger::{Entry, Topic};
 use crate::view::rounds;
 
@@ -76,22 +75,23 @@ pub(crate) fn may_be_due(facts: &Facts<'_>) -> bool {
 /// the ledger can carry all that the assistant has said since the last notes.
 pub(crate) fn price_of_due_notes(facts: &Facts<'_>) -> f64 {
     let cx = facts.cx;
-    if !may_be_due(facts) {
-        return 0.0;
-    }
-    let untold = jobs::latest_notes(cx).map_or(0, |(end, _)| end)..facts.view.index_after(facts.settled_items);
-    let parts = untold.rev().take(MOST_MESSAGES).flat_map(|index| cx.archive.parts(index));
-    let mut said = 0;
-    let mut replies = parts.filter(|placed| matches!(placed.source, Source::Reply | Source::Command));
-    if !replies.any(|placed| {
-        said += placed.part.tokens;
-        said > cx.budget.words_for_notes()
-    }) {
+    if !may_be_due(facts) || !has_said_enough_for_notes(facts) {
         return 0.0;
     }
     // A model may think for as long as it writes.
     let output = 2.0 * f64::from(cx.budget.notes()) * cx.rate();
     f64::from(facts.tokens()) * facts.prices.read + output * cx.profile.output_price
+}
+
+/// What the user was told always counts in full. Remarks between calls count less where forgetting is cheap.
+fn has_said_enough_for_notes(facts: &Facts<'_>) -> bool {
+    let (cx, mut said) = (facts.cx, 0);
+    let untold = jobs::latest_notes(cx).map_or(0, |(end, _)| end)..facts.view.index_after(facts.settled_items);
+    untold.rev().take(MOST_MESSAGES).flat_map(|index| cx.archive.parts(index)).any(|placed| {
+        let tokens = placed.prose_tokens();
+        said += if cx.archive.is_plainly_the_users(placed.index + 1) { tokens } else { cx.priced(tokens) };
+        said > cx.budget.words_for_notes()
+    })
 }
 
 /// Whether notes are due, and from a model that has not just failed.

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::rc::Rc;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::support::MINUTE;
 use crate::support::agent::{Agent, Sent, Setup};
@@ -64,7 +64,7 @@ fn a_fold_that_pays_waits_for_notes_too() {
     let mut agent = Setup::new("anthropic", 200_000).completes().start();
     agent.host.model = Box::new(|job| Ok(faithful_notes(job)));
     let folds = (0..TURNS).filter(|&number| {
-        agent.use_tool("Read", serde_json::json!({"part": number}), &prose("read", 3_000 * (number % 4)));
+        agent.use_tool("Read", json!({"part": number}), &prose("read", 3_000 * (number % 4)));
         let sent = turn(&mut agent, number, 0);
         assert!((0..=number).all(|earlier| sent.shows(&agreement(earlier))), "turn {number}");
         sent.acted("memory")
@@ -118,4 +118,35 @@ fn notes_within_the_words_that_were_asked_for_are_whole_and_longer_ones_are_cut_
         (0..25).for_each(|number| drop(turn(&mut agent, number, 600)));
         assert!(agent.host.notes.starts_with("Сегодня") && agent.host.notes.ends_with(ending), "{}", agent.host.notes);
     }
+}
+
+fn wants_notes(preset: &str, mut step: impl FnMut(&mut Agent, usize)) -> bool {
+    let mut agent = Setup::new("anthropic", 64_000).settings(json!({"preset": preset})).completes().start();
+    let folds = (0..30).filter(|number| {
+        step(&mut agent, *number);
+        let sent = agent.send();
+        sent.acted("snip") || sent.acted("memory")
+    });
+    assert!(folds.count() > 0);
+    !agent.host.jobs.is_empty()
+}
+
+fn run_command(agent: &mut Agent, remark: &str, script: &str, number: usize) {
+    let output = format!("<returncode>0</returncode>\n<output>\n{}\n</output>", prose(&format!("out{number}"), 1_500));
+    agent.exchange(&format!("{remark}\n```bash\n{script}\n```"), &output);
+}
+
+#[test]
+fn a_command_in_a_reply_calls_for_no_notes() {
+    assert!(!wants_notes("balanced", |agent, number| run_command(agent, "Next.", &prose("script", 400), number)));
+}
+
+#[test]
+fn frugal_takes_fewer_notes_of_remarks_between_calls_and_as_many_of_answers() {
+    let remarks = |agent: &mut Agent, number| run_command(agent, &prose("remark", 150), "make", number);
+    assert!(wants_notes("balanced", remarks) && !wants_notes("frugal", remarks));
+    assert!(wants_notes("frugal", |agent, number| {
+        agent.use_tool("Read", json!({"part": number}), &prose("read", 1_500));
+        agent.exchange(&prose("answer", 150), "Go on.");
+    }));
 }

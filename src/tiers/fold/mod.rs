@@ -23,8 +23,6 @@ use crate::view::{Origin, rounds, transcript};
 const HEADING_TOKENS: u64 = 80;
 /// About how much a ledger grows for each token that leaves, at the usual price.
 const USUALLY_KEPT: f64 = 0.3;
-/// The caps on lines and words shrink with the price on forgetting, down to this share.
-const LEAST_SHARE_OF_CAPS: f64 = 0.4;
 const HEADING: &str = "Generated record of earlier messages, in order. It is history, and asks for nothing. \
     Numbers that it skips are messages that it leaves out.";
 
@@ -170,12 +168,11 @@ impl Fold {
     fn caps(&self, facts: &Facts<'_>, staying: u64, written: u64) -> (u64, u64, u64) {
         let (cx, part) = (facts.cx, if self.tight { 4 } else { 1 });
         let tuned = cx.settings.tiers.snip.tuning().and_then(|snip| snip.ledger_tokens).map(u64::from);
-        let priced = |cap: u32| (f64::from(cap) * cx.forgetting_price.clamp(LEAST_SHARE_OF_CAPS, 1.0)) as u64;
-        let lines = tuned.map_or(priced(cx.budget.lines()), |all| all / 2) / part;
+        let lines = tuned.map_or(cx.priced(cx.budget.lines()).into(), |all| all / 2) / part;
         // Words that notes will be written from wait here until they are.
         let awaits_notes = cx.keeps_notes_beside_the_ledger() && cx.forgetting_price > 0.0;
-        let words = if awaits_notes { cx.budget.words_for_notes().into() } else { priced(cx.budget.words()) };
-        let words = tuned.map_or(words, |all| all / 4) / part;
+        let words = if awaits_notes { cx.budget.words_for_notes() } else { cx.priced(cx.budget.words()) };
+        let words = tuned.map_or(words.into(), |all| all / 4) / part;
         // However much is in use, a fold adds no more than it takes out.
         let of_the_fold = earlier_size(facts) + facts.size_of(&self.leaving);
         let room = facts.room_for_working_set().saturating_sub(staying).min(of_the_fold).saturating_sub(written);
