@@ -182,7 +182,9 @@ fn buy(draft: &mut Draft<'_>, retention: &Retention, offer: Offer, forced: Optio
     let (tier, mut quote) = (offer.tier, Quote::of(&offer, facts, retention));
     let mut outcome = verdict(quote);
     if offer.keeps_passages && outcome == Ok(ReasonCode::PaysBack) && !is_time_for_a_try(facts, quote) {
-        outcome = Err(ReasonCode::NotWorthIt);
+        // The rent is known only once the ledger is written.
+        draft.note(tier, ReasonCode::NotWorthIt, vec![("would_free", quote.freed)]);
+        return Ok(false);
     }
     if let Ok(code) = outcome {
         let own_figures = offer.figures.clone();

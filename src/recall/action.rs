@@ -46,21 +46,19 @@ impl Action {
     /// `tool` is empty for a command in a reply's text, and `file` is empty unless an argument is known to be one.
     pub(super) fn of(tool: &str, file: &str, arguments: &str) -> Self {
         let paths = if file.is_empty() { owned(&mut paths(arguments)) } else { vec![file.to_owned()] };
-        let mut action = match effect_of_tool(tool, arguments) {
+        match effect_of_tool(tool, arguments) {
             Some(effect) => Self::of_tool(effect, paths),
             None => {
                 let after_name = COMMANDS.iter().find_map(|name| Some(arguments.split_once(name)?.1));
                 Self::of_script(&script(after_name.filter(|_| !tool.is_empty()).unwrap_or(arguments)), paths)
             }
-        };
-        action.files = action.paths.iter().map(|path| name_of(path)).collect();
-        action
+        }
     }
 
     fn of_tool(effect: Effect, paths: Vec<String>) -> Self {
         let written = if effect == Effect::WritesFiles { paths.clone() } else { Vec::new() };
         let only_shows = effect == Effect::Looks;
-        Self { effect, paths, files: Vec::new(), written, may_write: Vec::new(), is_shell: false, only_shows }
+        Self { effect, files: names_of(&paths), paths, written, may_write: Vec::new(), is_shell: false, only_shows }
     }
 
     fn of_script(script: &str, mut paths: Vec<String>) -> Self {
@@ -76,7 +74,7 @@ impl Action {
             () => Effect::Looks,
         };
         let only_shows = effect == Effect::Looks && !changes.runs_others;
-        Self { effect, paths, files: Vec::new(), written, may_write, is_shell: true, only_shows }
+        Self { effect, files: names_of(&paths), paths, written, may_write, is_shell: true, only_shows }
     }
 }
 
@@ -126,8 +124,12 @@ fn effect_of_tool(tool: &str, arguments: &str) -> Option<Effect> {
     }
 }
 
+fn names_of(paths: &[String]) -> Vec<Term> {
+    paths.iter().map(|path| name_of(path)).collect()
+}
+
 /// The last part of a path.
-pub(crate) fn name_of(path: &str) -> Term {
+pub(super) fn name_of(path: &str) -> Term {
     Term::of_file(&path[path.bytes().rposition(|byte| byte == b'/' || byte == b'\\').map_or(0, |at| at + 1)..])
 }
 

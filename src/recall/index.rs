@@ -3,12 +3,13 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::archive::{Archive, Original};
 use super::part::Placed;
 use super::staleness::{Outdated, Updates};
-use crate::base::{logarithm::log2, substring, words};
+use crate::base::arithmetic::{log2, rank};
+use crate::base::{substring, words};
 use crate::model::message::Role;
 
 /// The rarest words of a query are looked up first, until this many postings have been read.
@@ -63,11 +64,6 @@ impl<'a> Hit<'a> {
     pub(crate) fn is_among(&self, texts: &[&str]) -> bool {
         texts.iter().any(|text| substring::contains(text, self.text().trim()))
     }
-}
-
-/// A score as a whole number, to sort by.
-pub(crate) fn rank(score: f64) -> usize {
-    (score * 1024.0) as usize
 }
 
 impl Index {
@@ -144,9 +140,8 @@ impl Index {
         query: &str,
         is_wanted: &dyn Fn(usize) -> bool,
     ) -> Vec<Hit<'a>> {
-        let (stems, mut seen) = (words::stems(query), FxHashSet::default());
-        let distinct = stems.iter().filter(|stem| seen.insert(**stem));
-        let mut lists: Vec<_> = distinct.filter_map(|stem| self.postings.get(stem)).collect();
+        let mut lists: Vec<_> =
+            words::distinct_stems(query).iter().filter_map(|stem| self.postings.get(stem)).collect();
         lists.sort_by_cached_key(|list| list.len());
         lists.truncate(MOST_WORDS);
 
@@ -213,9 +208,8 @@ impl Index {
     pub(crate) fn score_of_rare_words(&self, query: &str) -> f64 {
         let unique = self.score_of_a_unique_word();
         let rarity = |stem| self.postings.get(stem).map_or(unique, |list| self.rarity(list));
-        let (stems, mut seen) = (words::stems(query), FxHashSet::default());
-        let distinct = stems.iter().filter(|stem| seen.insert(**stem)).take(MOST_WORDS);
-        distinct.map(rarity).filter(|rarity| *rarity > unique / 2.0).sum()
+        let stems = words::distinct_stems(query);
+        stems.iter().take(MOST_WORDS).map(rarity).filter(|rarity| *rarity > unique / 2.0).sum()
     }
 
     fn rarity_of_word_in(&self, holding: usize) -> f64 {

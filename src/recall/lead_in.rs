@@ -6,19 +6,19 @@ const LONGEST_LEAD_IN: usize = 400;
 const LONGEST_LIST_LINES: usize = 200;
 
 /// The bytes of the earlier line of `text` that says what the stretch at `bytes` is, if it needs one.
-pub(crate) fn of(text: &str, bytes: Range<usize>) -> Option<Range<usize>> {
+pub(super) fn of(text: &str, bytes: Range<usize>) -> Option<Range<usize>> {
     let first = text[bytes.clone()].trim_start_matches('\n').lines().next()?;
     let line = if is_item(first) { of_list(&text[..bytes.start]) } else { of_table(&text[..bytes.start], first) };
     line.filter(|line| line.len() <= LONGEST_LEAD_IN)
 }
 
 fn of_table(ahead: &str, row: &str) -> Option<Range<usize>> {
-    let names = ahead.lines().next()?;
+    let names = ahead[..ahead.bytes().take(LONGEST_LEAD_IN + 1).position(|byte| byte == b'\n')?].trim_end_matches('\r');
     let has_same_columns = |mark: &u8| {
         let [in_names, in_row] = [names, row].map(|line| line.bytes().filter(|byte| byte == mark).count());
         in_names >= 2 && in_names == in_row
     };
-    (names.len() <= LONGEST_LEAD_IN && b"|,\t".iter().any(has_same_columns)).then_some(0..names.len())
+    b"|,\t".iter().any(has_same_columns).then_some(0..names.len())
 }
 
 fn of_list(mut ahead: &str) -> Option<Range<usize>> {

@@ -4,11 +4,12 @@ pub(crate) mod action;
 pub(crate) mod archive;
 pub(crate) mod attachments;
 pub(crate) mod index;
-pub(crate) mod lead_in;
+mod lead_in;
 pub(crate) mod part;
 pub(crate) mod search;
 mod shell;
 pub(crate) mod staleness;
+pub(crate) mod stretches;
 mod written_call;
 
 use std::ops::Range;

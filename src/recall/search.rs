@@ -7,9 +7,10 @@ use rustc_hash::FxHashSet;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::archive::Archive;
-use super::index::{Hit, Index, rank};
-use super::lead_in;
+use super::index::{Hit, Index};
 use super::part::{Placed, Source};
+use super::stretches::{self, Ends};
+use crate::base::arithmetic::rank;
 use crate::base::wrapper::gist;
 use crate::base::{case, tokens, words};
 use crate::view::transcript::without_headings;
@@ -69,9 +70,7 @@ pub(crate) fn search(archive: &Archive, index: &Index, query: &str, scope: &Scop
             hit.placed.reference,
             without_headings(&label(archive, hit.placed))
         );
-        let whole = &hit.placed.part.text;
-        let lead_in = lead_in::of(whole, hit.bytes()).map(|line| [&whole[line], "\n[…]\n"].concat());
-        let text = lead_in.unwrap_or_default() + hit.text().trim_matches('\n');
+        let text = stretches::shown(&hit.placed.part.text, &[hit.bytes()], Ends::Unmarked);
         let entry = format!("{heading}\n{}\n", without_headings(&text));
         match room.checked_sub(tokens::count(&entry)) {
             Some(left) => (answer, room) = (answer + &entry, left),

@@ -56,6 +56,15 @@ pub(crate) struct Updates {
 }
 
 impl Updates {
+    /// Those from the message at `first` on.
+    pub(crate) fn since(archive: &Archive, first: usize) -> Self {
+        let mut updates = Self::default();
+        for placed in (first..archive.len()).flat_map(|index| archive.parts(index)) {
+            updates.add(placed, archive.call_of(placed));
+        }
+        updates
+    }
+
     /// Takes in the next part of the history, with the action that it is or answers.
     pub(crate) fn add(&mut self, placed: Placed<'_>, call: Option<Placed<'_>>) {
         if placed.source.is_action() {
@@ -137,7 +146,7 @@ fn hash_of(call: Placed<'_>) -> u64 {
 }
 
 /// Whether one path ends with the other, as a whole path does with a relative one.
-pub(crate) fn is_same_file(one: &str, other: &str) -> bool {
+fn is_same_file(one: &str, other: &str) -> bool {
     let steps = |path| str::rsplit(path, ['/', '\\']).take_while(|step| !matches!(*step, "" | "." | ".." | "~"));
     one == other || steps(one).zip(steps(other)).all(|(one, other)| one == other)
 }

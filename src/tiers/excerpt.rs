@@ -1,12 +1,13 @@
-//! Shows chosen passages of one source word for word, with a mark for each gap.
+//! The entry for the chosen passages of one source, and its label.
 
 use std::ops::Range;
 
 use crate::base::wrapper::gist;
 use crate::recall::archive::Archive;
 use crate::recall::part::{Placed, Source};
+use crate::recall::search;
 use crate::recall::staleness::Outdated;
-use crate::recall::{lead_in, search};
+use crate::recall::stretches::{self, Ends};
 use crate::view::ledger::{Entry, Topic};
 
 const LABEL_CHARS: usize = 48;
@@ -14,28 +15,15 @@ const LABEL_CHARS: usize = 48;
 /// `stretches` are bytes of the source, in order. `from` says what the source is, and `outdated` why it may no longer
 /// be true, if it may not.
 pub(super) fn entry(placed: Placed<'_>, stretches: &[Range<usize>], from: String, outdated: Option<Outdated>) -> Entry {
-    let (whole, mut pieces, mut shown_until) = (placed.part.text.as_str(), Vec::new(), 0);
-    for stretch in stretches {
-        let lead_in = lead_in::of(whole, stretch.clone()).filter(|line| line.start >= shown_until);
-        for bytes in lead_in.iter().chain([stretch]) {
-            pieces.extend(gap(&whole[shown_until..bytes.start]));
-            pieces.push(whole[bytes.clone()].trim_matches('\n').to_owned());
-            shown_until = bytes.end;
-        }
-    }
-    pieces.extend(gap(&whole[shown_until..]));
     let outdated = outdated.as_ref().map(Outdated::to_string).unwrap_or_default();
-    Entry::passage(Topic::Excerpt { source: placed.reference, from, outdated }, &pieces.join("\n"))
+    let text = stretches::shown(&placed.part.text, stretches, Ends::Marked);
+    Entry::passage(Topic::Excerpt { source: placed.reference, from, outdated }, &text)
 }
 
 /// Shows one stretch of a source, under its label.
 pub(super) fn of_stretch(archive: &Archive, placed: Placed<'_>, bytes: Range<usize>) -> Entry {
     let from = label(archive, placed, bytes.start);
     entry(placed, &[bytes], from, None)
-}
-
-fn gap(left_out: &str) -> Option<String> {
-    (!left_out.trim().is_empty()).then(|| "[…]".into())
 }
 
 /// Names a source that is shown from the byte `start` on. The label of a call or a result has the call's file, or else

@@ -19,19 +19,6 @@ const HIGHLIGHTS_FROM_TOKENS: u32 = 800;
 /// Every result keeps at least this much of its start, which says what it is.
 const LEAST_SHOWN_TOKENS: u32 = 8;
 
-/// The largest cap under which `sizes` add up to no more than `total`.
-pub(super) fn fair_share(mut sizes: Vec<u64>, mut total: u64) -> u64 {
-    sizes.sort_by_cached_key(|size| *size as usize);
-    for (done, &size) in sizes.iter().enumerate() {
-        let share = total / (sizes.len() - done) as u64;
-        if size > share {
-            return share;
-        }
-        total -= size;
-    }
-    u64::MAX
-}
-
 pub(super) fn note_tokens(kept: u64) -> u64 {
     if kept < TERSE_BELOW_TOKENS.into() { TERSE_NOTE_TOKENS } else { NOTE_TOKENS }
 }

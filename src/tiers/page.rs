@@ -1,8 +1,9 @@
 //! Page: a large new result goes to the store before the model sees it. Its first page and a way back stay.
 
 use super::changes::Changes;
-use super::first_page::{cut_to_first_page, fair_share, note_tokens};
+use super::first_page::{cut_to_first_page, note_tokens};
 use super::tier::{Action, Proposal, Stage, Terms, Tier, TierInfo};
+use crate::base::arithmetic::fair_share;
 use crate::facts::{Context, Facts, WayBack};
 use crate::model::edit::Tier as TierId;
 use crate::model::message::Kind;

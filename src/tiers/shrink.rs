@@ -1,8 +1,9 @@
 //! The cuts that a request needs if it would not fit otherwise. They are credited to the page tier.
 
 use super::changes::Changes;
-use super::first_page::{NOTE_TOKENS, TERSE_BELOW_TOKENS, TERSE_NOTE_TOKENS, cut, fair_share, note_tokens};
+use super::first_page::{NOTE_TOKENS, TERSE_BELOW_TOKENS, TERSE_NOTE_TOKENS, cut, note_tokens};
 use super::tier::Action;
+use crate::base::arithmetic::fair_share;
 use crate::facts::{Facts, WayBack};
 use crate::model::edit::Tier as TierId;
 use crate::model::message::{Kind, RESULT_FRAME, Role};

@@ -208,7 +208,7 @@ fn a_file_is_known_to_have_changed_whatever_its_name_and_however_it_was_read() {
         agent.use_tool(tool, arguments, copy);
         agent.use_tool("Write", json!({"path": path, "content": "new"}), "Done.");
         let sent = fold(&mut agent);
-        assert!(tool == "Grep" || sent.shows(&format!("m2 (written to since): {copy}")), "{}", ledger(&sent));
+        assert!(sent.shows(&format!("m2 (written to since): {copy}")), "{}", ledger(&sent));
         assert!(agent.host.recall(json!({"query": "zanzibar"})).contains("outdated: written to in m3]"), "{path}");
     }
 }

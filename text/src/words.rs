@@ -1,5 +1,6 @@
 //! The words of a text as a search matches them: hashed, in lower case and stemmed.
 
+use rustc_hash::FxHashSet;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::case;
@@ -33,7 +34,14 @@ pub fn stems(text: &str) -> Vec<u32> {
     hashed(text, false)
 }
 
-/// The same, with the words that a long one may be made of, as "Reisekrankenversicherung" is.
+/// The same, each once.
+pub fn distinct_stems(text: &str) -> Vec<u32> {
+    let (mut stems, mut seen) = (stems(text), FxHashSet::default());
+    stems.retain(|stem| seen.insert(*stem));
+    stems
+}
+
+/// The same as [`stems`], with the words that a long one may be made of, as "Reisekrankenversicherung" is.
 pub fn stems_to_find_by(text: &str) -> Vec<u32> {
     hashed(text, true)
 }

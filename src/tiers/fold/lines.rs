@@ -1,15 +1,13 @@
 //! A ledger's line for each thing that was done.
 
-use rustc_hash::FxHashSet;
-
+use crate::base::arithmetic::fair_share;
 use crate::base::wrapper::{gist, gist_of_ends};
 use crate::facts::Context;
 use crate::model::reference::Ref;
 use crate::model::settings::ToolPolicy;
-use crate::recall::action::{Effect, name_of};
+use crate::recall::action::Effect;
 use crate::recall::part::{Part, Placed, Source};
-use crate::recall::staleness::is_same_file;
-use crate::tiers::first_page::fair_share;
+use crate::recall::staleness::{Outdated, Updates};
 use crate::view::ledger::Entry;
 
 /// There is room for a whole command, which the agent may well want to run again.
@@ -21,8 +19,6 @@ const LEAST_ARGUMENT_CHARS: usize = 40;
 const MOST_ARGUMENTS: usize = 16;
 /// The value of such an argument says what it is, so a line leaves its name out if it is the only one.
 const PLAIN_ARGUMENTS: [&str; 6] = ["command", "cmd", "query", "pattern", "url", "input"];
-/// A read is compared with this many of the writes that follow it.
-const WRITES_COMPARED: usize = 256;
 const NAME_CHARS: usize = 128;
 /// When there is no room for every line, one for a call that may have changed something lasts this many times as long.
 const CHANGES_LAST: usize = 4;
@@ -39,24 +35,16 @@ pub(super) struct Exchange<'a> {
     last: usize,
     /// How often the user had spoken. A run ends where they do, since they may have asked for the same again.
     requests: usize,
-    /// It shows a file that a later exchange writes to.
-    is_overwritten: bool,
+    updates: &'a Updates,
 }
 
 /// The exchanges that begin in these messages, in order.
-pub(super) fn exchanges<'a>(cx: &Context<'a>, messages: &[usize]) -> Vec<Exchange<'a>> {
+pub(super) fn exchanges<'a>(cx: &Context<'a>, messages: &[usize], updates: &'a Updates) -> Vec<Exchange<'a>> {
     let (mut exchanges, mut requests) = (Vec::<Exchange<'a>>::new(), 0);
     for placed in messages.iter().flat_map(|index| cx.archive.parts(*index)) {
         requests += usize::from(placed.source == Source::User);
         if placed.source.is_action() {
-            exchanges.push(Exchange {
-                call: placed,
-                result: None,
-                times: 1,
-                last: placed.index,
-                requests,
-                is_overwritten: false,
-            });
+            exchanges.push(Exchange { call: placed, result: None, times: 1, last: placed.index, requests, updates });
         } else if let Some(call) = cx.archive.cause(placed) {
             let since_the_call = exchanges.iter_mut().rev().take_while(|exchange| exchange.call.index >= call.index);
             since_the_call
@@ -64,7 +52,6 @@ pub(super) fn exchanges<'a>(cx: &Context<'a>, messages: &[usize]) -> Vec<Exchang
                 .for_each(|exchange| exchange.result = Some(placed));
         }
     }
-    mark_overwritten(&mut exchanges);
     let said = |Exchange { call, result, requests, .. }: &Exchange<'a>| {
         (*requests, call.part.tool(), &call.part.text, result.map(|result| &result.part.text))
     };
@@ -75,21 +62,6 @@ pub(super) fn exchanges<'a>(cx: &Context<'a>, messages: &[usize]) -> Vec<Exchang
         _ => run.to_vec(),
     });
     counted.collect()
-}
-
-fn mark_overwritten(exchanges: &mut [Exchange<'_>]) {
-    let (mut names, mut written) = (FxHashSet::<u32>::default(), Vec::<&str>::new());
-    for exchange in exchanges.iter_mut().rev() {
-        let action = exchange.call.part.action();
-        let mut paths = action.paths.iter().zip(&action.files).filter(|(_, name)| names.contains(&u32::from(**name)));
-        let is_written = |path: &str| written.iter().rev().take(WRITES_COMPARED).any(|other| is_same_file(path, other));
-        exchange.is_overwritten = action.only_shows && paths.any(|(path, _)| is_written(path));
-        let has_failed = || !action.is_shell && exchange.result.is_some_and(|result| result.part.seems_failed());
-        for path in action.written.iter().filter(|_| !has_failed()) {
-            names.insert(name_of(path).into());
-            written.push(path);
-        }
-    }
 }
 
 /// For each exchange, whether it is among the latest and weightiest that fit `cap` tokens. One in a message
@@ -159,11 +131,18 @@ impl Exchange<'_> {
             () if is_a_read && result.part.passages().len() > 1 && !result.part.seems_failed() => {
                 format!(": {} lines", result.part.text.lines().count())
             }
-            () if self.is_overwritten && !failed => format!(" (written to since): {}", result.part.preview()),
+            () if !failed && self.is_overwritten(cx, result) => {
+                format!(" (written to since): {}", result.part.preview())
+            }
             () => format!(": {}", result.part.preview()),
         };
         let outcome = format!("{times}{}{preview}", if failed { " failed" } else { "" });
         Entry::Exchange { index, call, result: result.reference, outcome }
+    }
+
+    fn is_overwritten(&self, cx: &Context<'_>, result: Placed<'_>) -> bool {
+        self.call.part.action().only_shows
+            && matches!(self.updates.why_outdated(cx.archive, result, self.call), Some(Outdated::FileChanged(_)))
     }
 }
 

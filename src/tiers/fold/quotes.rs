@@ -1,13 +1,14 @@
 //! The user's own words in a ledger, and which of them go when there are too many.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use std::cell::LazyCell;
 
-use crate::base::logarithm::log2;
+use rustc_hash::FxHashMap;
+
+use crate::base::arithmetic::{log2, rank};
 use crate::base::words;
 use crate::facts::Facts;
 use crate::model::reference::Ref;
 use crate::recall::archive::Archive;
-use crate::recall::index::rank;
 use crate::recall::part::{Placed, Source};
 use crate::view::cues::{self, Cue};
 use crate::view::ledger::{Entry, Topic};
@@ -39,8 +40,9 @@ pub(super) fn extend(facts: &Facts<'_>, leaving: &[usize], quotes: &mut Vec<Entr
     let (archive, budget) = (facts.cx.archive, facts.cx.budget);
     let said =
         || (0..archive.len()).flat_map(|index| archive.parts(index)).filter(|placed| placed.source == Source::User);
-    let opening = said().find(|placed| is_task(archive, *placed)).map(|placed| placed.index);
-    let briefing_end = said().take(BRIEFING_MESSAGES).last().map(|placed| placed.index);
+    // An agent may work for long without a word from the user, and then neither is needed.
+    let opening = LazyCell::new(|| said().find(|placed| is_task(archive, *placed)).map(|placed| placed.index));
+    let briefing_end = LazyCell::new(|| said().take(BRIEFING_MESSAGES).last().map(|placed| placed.index));
     for &round in leaving {
         let mut indexes: Vec<_> =
             facts.view.items[facts.rounds[round].items.clone()].iter().map(|item| item.index).collect();
@@ -49,9 +51,9 @@ pub(super) fn extend(facts: &Facts<'_>, leaving: &[usize], quotes: &mut Vec<Entr
             if placed.source != Source::User || placed.part.text.trim().is_empty() {
                 continue;
             }
-            let (source, opening) = (Ref::Message(placed.index), Some(placed.index) == opening);
+            let (source, opening) = (Ref::Message(placed.index), Some(placed.index) == *opening);
             let mut quote = Entry::passage(Topic::quote(source, &placed.part.name, opening), &placed.part.text);
-            quote.shorten(if opening || Some(placed.index) <= briefing_end || facts.latest_request == Some(round) {
+            quote.shorten(if opening || Some(placed.index) <= *briefing_end || facts.latest_request == Some(round) {
                 budget.long_quote()
             } else {
                 budget.quote()
@@ -115,9 +117,8 @@ struct Weighed<'a> {
 fn weigh<'a>(quotes: &'a [Entry], sizes: &[u64]) -> Vec<Weighed<'a>> {
     let (mut weighed, mut holding) = (Vec::new(), FxHashMap::<u32, f64>::default());
     for (quote, &size) in quotes.iter().zip(sizes) {
-        let (mut stems, mut seen) = (words::stems(quote.text()), FxHashSet::default());
+        let mut stems = words::distinct_stems(quote.text());
         stems.truncate(WEIGHED_WORDS);
-        stems.retain(|stem| seen.insert(*stem));
         stems.iter().for_each(|stem| *holding.entry(*stem).or_default() += 1.0);
         weighed.push(Weighed { text: quote.text(), size, stems, rarest: 0.0, rank: 0.0 });
     }

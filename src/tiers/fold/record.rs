@@ -14,6 +14,7 @@ use crate::model::reference::Ref;
 use crate::recall::archive::Archive;
 use crate::recall::part::{Part, Placed, Source};
 use crate::recall::search;
+use crate::recall::staleness::Updates;
 use crate::retention::{Brief, Choice, Chosen, Selection};
 use crate::tiers::excerpt;
 use crate::view::ledger::Entry;
@@ -57,7 +58,8 @@ pub(super) struct Record {
 pub(super) fn write<'a>(cx: &Context<'_>, scope: &Scope<'_>, in_view: impl Iterator<Item = &'a str>) -> Record {
     let recent = &scope.hidden[scope.hidden.len().saturating_sub(MOST_MESSAGES)..];
     let is_among = |ranges: &[Range<usize>], index: usize| ranges.iter().any(|range| range.contains(&index));
-    let exchanges = lines::exchanges(cx, recent);
+    let updates = Updates::since(cx.archive, recent.first().copied().unwrap_or_default());
+    let exchanges = lines::exchanges(cx, recent, &updates);
     let is_listed = lines::that_fit(cx, &exchanges, scope.lines, &|index| is_among(scope.summarised, index));
     let latest_parts = || recent.iter().rev().flat_map(|index| cx.archive.parts(*index).rev());
     let untold = latest_parts().filter(|placed| !is_among(scope.retold, placed.index));
