@@ -89,6 +89,11 @@ impl Outlook {
         self.past.back().map_or(0, |(_, idle)| *idle)
     }
 
+    /// How many of the remembered requests came more than `lifetime` after the one before.
+    pub(crate) fn pauses(&self, lifetime: Millis) -> usize {
+        self.past.iter().filter(|(_, idle)| *idle > lifetime).count()
+    }
+
     pub(crate) fn requests(&self) -> u64 {
         self.requests
     }

@@ -72,14 +72,20 @@ impl CacheState {
         profile.caching != Caching::None && self.misses < HOPELESS_MISSES
     }
 
+    /// How long the whole of the last request stays cached.
+    pub(crate) fn lifetime(&self, profile: &Profile) -> Millis {
+        self.lifetime_of(self.entries.last().is_some_and(|last| last.long), profile)
+    }
+
+    fn lifetime_of(&self, is_long: bool, profile: &Profile) -> Millis {
+        profile.long_ttl.filter(|_| is_long).map_or(profile.ttl.max(self.longest_hit), |(ttl, _)| ttl)
+    }
+
     /// How many messages, of at most `unchanged`, the next request can read. `None` if not even the head.
     pub(crate) fn readable(&self, profile: &Profile, now: Millis, unchanged: usize) -> Option<usize> {
         let anywhere = profile.caching == Caching::Prefix;
-        let lifetime = |entry: &CacheEntry| match profile.long_ttl {
-            Some((ttl, _)) if entry.long => ttl,
-            _ => profile.ttl.max(self.longest_hit),
-        };
-        let live = self.entries.iter().filter(|entry| self.is_working(profile) && self.idle(now) <= lifetime(entry));
+        let is_live = |entry: &&CacheEntry| self.idle(now) <= self.lifetime_of(entry.long, profile);
+        let live = self.entries.iter().filter(|_| self.is_working(profile)).filter(is_live);
         let usable = live.filter(|entry| anywhere || !entry.partial && entry.messages <= unchanged);
         usable.map(|entry| entry.messages.min(unchanged)).max()
     }

@@ -199,7 +199,12 @@ impl<'a> Context<'a> {
 
     /// Whether this request, or the one that was last sent, came after a pause that outlasts the cache.
     pub(crate) fn follows_a_pause(&self) -> bool {
-        self.cache.idle(self.now).max(self.outlook.map_or(0, Outlook::last_idle)) > self.profile.ttl
+        self.cache.idle(self.now).max(self.outlook.map_or(0, Outlook::last_idle)) > self.cache.lifetime(&self.profile)
+    }
+
+    /// How many of the last few requests came after such a pause.
+    pub(crate) fn recent_pauses(&self) -> usize {
+        self.outlook.map_or(0, |outlook| outlook.pauses(self.cache.lifetime(&self.profile)))
     }
 
     /// The raw size of a page, for the page tier and the recall tool alike.

@@ -13,6 +13,8 @@ use crate::view::At;
 const MAX_FAILURES: u32 = 3;
 /// How long an open breaker waits before it lets one job try again.
 const BREAKER_REST: Millis = 10 * MINUTE;
+/// Background jobs fail unseen and may be billed, so each further failure doubles their rest, at most this often.
+const MOST_DOUBLINGS: usize = 7;
 
 /// Where a piece of work stands.
 pub(crate) enum Progress<'a> {
@@ -83,7 +85,9 @@ fn is_breaker_open(cx: &Context<'_>, kind: JobKind) -> bool {
     let most = tuned.filter(|_| kind == JobKind::Summary).unwrap_or(MAX_FAILURES).max(1);
     let ended = results(cx, kind).rev().filter(|(id, result)| !earns_retry(*id, result));
     let failures: Vec<_> = ended.map(|(_, result)| result).take_while(|result| result.failure.is_some()).collect();
-    failures.len() >= most as usize && cx.now.saturating_sub(failures[0].at) < BREAKER_REST
+    let Some(further) = failures.len().checked_sub(most as usize) else { return false };
+    let doublings = if kind.blocks() { 0 } else { further.min(MOST_DOUBLINGS) };
+    cx.now.saturating_sub(failures[0].at) < BREAKER_REST << doublings
 }
 
 pub(crate) fn has_just_failed(cx: &Context<'_>, kind: JobKind) -> bool {

@@ -21,9 +21,20 @@ pub(crate) struct JobBook {
 
 impl JobBook {
     pub(super) fn lease(&mut self, lease: &Lease) {
+        self.note_abandoned_notes(lease);
         self.spoiled.retain(|id| *id != lease.id && self.leases.iter().any(|other| other.id == *id));
         self.leases.retain(|other| other.id != lease.id && other.deadline.saturating_add(GRACE) > lease.at);
         self.leases.push(lease.clone());
+    }
+
+    /// A host that closes its session after each request pays for notes and never gets them, so that counts as a failure.
+    fn note_abandoned_notes(&mut self, next: &Lease) {
+        let is_for_notes = |lease: &&Lease| JobId::kind_in(&lease.id) == Some(JobKind::Notes);
+        let last = self.leases.iter().rfind(is_for_notes).filter(|last| is_for_notes(&next) && last.id != next.id);
+        if let Some(Lease { id, .. }) = last.filter(|last| self.results.iter().all(|result| result.id != last.id)) {
+            let failure = Some("abandoned".into());
+            self.remember(JobResult { id: id.clone(), text: String::new(), failure, at: next.at, opaque: None });
+        }
     }
 
     /// Voids the jobs that were shown more than the first `messages` messages.
@@ -48,11 +59,14 @@ impl JobBook {
         if result.failure.is_none() {
             self.grounds.push((result.id.clone(), lease.as_ref().map_or(len, ground_of)));
         }
-        self.results.push(result.clone());
-        let is_alike = |other: &JobResult| {
-            kind_of(other) == kind_of(result) && other.failure.is_some() == result.failure.is_some()
-        };
-        let is_bounded = result.failure.is_some() || kind_of(result) != Some(JobKind::Digest);
+        self.remember(result.clone());
+    }
+
+    fn remember(&mut self, result: JobResult) {
+        let (kind, has_failed) = (kind_of(&result), result.failure.is_some());
+        self.results.push(result);
+        let is_alike = |other: &JobResult| kind_of(other) == kind && other.failure.is_some() == has_failed;
+        let is_bounded = has_failed || kind != Some(JobKind::Digest);
         if is_bounded && self.results.iter().filter(|other| is_alike(other)).count() > RESULTS_KEPT {
             let oldest = self.results.iter().position(is_alike);
             self.results.remove(oldest.unwrap_or_default());

@@ -63,7 +63,7 @@ pub(crate) struct Needs {
 impl Needs {
     fn of(draft: &Draft<'_>) -> Self {
         let (facts, outcome) = (draft.facts(), draft.outcome());
-        let searches = bring_back::occasion(facts).is_some();
+        let searches = !bring_back::occasions(facts).is_empty();
         let folds = outcome.edits.iter().any(|edit| matches!(edit.change, Change::Fold { .. }));
         let has_weighed = outcome.weighed_rounds || outcome.declined_ledger.is_some();
         let prices_notes = || memory::may_be_due(facts) && priced::may_fold_soon(facts);

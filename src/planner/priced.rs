@@ -68,6 +68,11 @@ fn is_near_if(facts: &Facts<'_>, is_confirmed: &dyn Fn(Offer, Quote) -> bool) ->
     if facts.tokens() < facts.cx.budget.small_request() / 4 * 3 {
         return false;
     }
+    // In a small window, one more exchange like the last may force even recent rounds out.
+    let last_exchange: u64 = (0..facts.rounds.len()).rev().take(2).map(|round| facts.round_size(round)).sum();
+    if facts.tokens_at_most() + facts.cx.scaled(last_exchange) > facts.cx.budget.aim.into() {
+        return true;
+    }
     let retention = Retention::for_a_ledger(facts);
     let offer = Fold::new(retention.released().collect()).offer(Tier::Snip, facts);
     let (freed, is_crowded) = (offer.freed(), facts.tokens() > facts.cx.budget.aim / 8 * 7);

@@ -21,6 +21,8 @@ const SHELLS: &str = "bash sh shell powershell exec terminal command cmd python"
 const INNER_TOOL: &str = "tool_name: ";
 /// Whatever its name, a tool with one of these arguments runs commands.
 const COMMANDS: [&str; 2] = ["command:", "cmd:"];
+/// An unknown tool that is given one of these may put it in the files that it names.
+const CONTENTS: [&str; 4] = ["content", "diff:", "body:", "data:"];
 /// The arguments that say what a call is for are looked for among this many.
 const LEADING_ARGUMENTS: usize = 4;
 const MOST_FILES: usize = 8;
@@ -33,6 +35,8 @@ pub(crate) struct Action {
     /// The files that it names, and the last part of each path, since an agent spells one path in several ways.
     pub paths: Vec<String>,
     pub files: Vec<Term>,
+    /// The ids of the orders, tickets or documents that it is about.
+    pub records: Vec<Term>,
     pub written: Vec<String>,
     /// Folders and patterns, any of whose files it may also write. The empty one stands for every file, as in a checkout.
     pub may_write: Vec<String>,
@@ -47,7 +51,7 @@ impl Action {
     pub(super) fn of(tool: &str, file: &str, arguments: &str) -> Self {
         let paths = if file.is_empty() { owned(&mut paths(arguments)) } else { vec![file.to_owned()] };
         match effect_of_tool(tool, arguments) {
-            Some(effect) => Self::of_tool(effect, paths),
+            Some(effect) => Self::of_tool(effect, paths, arguments),
             None => {
                 let after_name = COMMANDS.iter().find_map(|name| Some(arguments.split_once(name)?.1));
                 Self::of_script(&script(after_name.filter(|_| !tool.is_empty()).unwrap_or(arguments)), paths)
@@ -55,10 +59,13 @@ impl Action {
         }
     }
 
-    fn of_tool(effect: Effect, paths: Vec<String>) -> Self {
+    fn of_tool(effect: Effect, paths: Vec<String>, arguments: &str) -> Self {
+        let has_content = || CONTENTS.iter().any(|name| arguments.contains(name));
+        let may_write = if effect == Effect::Acts && has_content() { paths.clone() } else { Vec::new() };
+        let records = Lines(arguments).take(LEADING_ARGUMENTS).filter_map(record).collect();
         let written = if effect == Effect::WritesFiles { paths.clone() } else { Vec::new() };
         let only_shows = effect == Effect::Looks;
-        Self { effect, files: names_of(&paths), paths, written, may_write: Vec::new(), is_shell: false, only_shows }
+        Self { effect, files: names_of(&paths), paths, records, written, may_write, is_shell: false, only_shows }
     }
 
     fn of_script(script: &str, mut paths: Vec<String>) -> Self {
@@ -74,7 +81,16 @@ impl Action {
             () => Effect::Looks,
         };
         let only_shows = effect == Effect::Looks && !changes.runs_others;
-        Self { effect, files: names_of(&paths), paths, written, may_write, is_shell: true, only_shows }
+        Self {
+            effect,
+            files: names_of(&paths),
+            paths,
+            records: Vec::new(),
+            written,
+            may_write,
+            is_shell: true,
+            only_shows,
+        }
     }
 }
 
@@ -122,6 +138,12 @@ fn effect_of_tool(tool: &str, arguments: &str) -> Option<Effect> {
         None if tool.is_empty() || leading().any(|line| COMMANDS.iter().any(|name| line.starts_with(name))) => None,
         None => Some(Effect::Acts),
     }
+}
+
+/// The value of an argument such as `order_id`. Tools may give one id several names.
+fn record(argument: &str) -> Option<Term> {
+    let (name, value) = argument.trim_ascii_end().split_once(": ")?;
+    words::parts(name).last()?.eq_ignore_ascii_case("id").then(|| Term::of_file(value))
 }
 
 fn names_of(paths: &[String]) -> Vec<Term> {

@@ -60,6 +60,10 @@ impl<'a> Hit<'a> {
         self.placed.part.passages()[self.passage].bytes.clone()
     }
 
+    pub(crate) fn is_same(&self, other: &Self) -> bool {
+        (self.placed.reference, self.passage) == (other.placed.reference, other.passage)
+    }
+
     /// Whether one of these texts shows the passage.
     pub(crate) fn is_among(&self, texts: &[&str]) -> bool {
         texts.iter().any(|text| substring::contains(text, self.text().trim()))
@@ -140,8 +144,12 @@ impl Index {
         query: &str,
         is_wanted: &dyn Fn(usize) -> bool,
     ) -> Vec<Hit<'a>> {
-        let mut lists: Vec<_> =
-            words::distinct_stems(query).iter().filter_map(|stem| self.postings.get(stem)).collect();
+        let mut stems = words::stems(query);
+        // A word that occurs nowhere may have been written in pieces, as "16 GB" for "16GB".
+        if stems.iter().any(|stem| !self.postings.contains_key(stem)) {
+            stems = words::stems_to_find_by(query);
+        }
+        let mut lists: Vec<_> = words::distinct(stems).iter().filter_map(|stem| self.postings.get(stem)).collect();
         lists.sort_by_cached_key(|list| list.len());
         lists.truncate(MOST_WORDS);
 
@@ -208,7 +216,7 @@ impl Index {
     pub(crate) fn score_of_rare_words(&self, query: &str) -> f64 {
         let unique = self.score_of_a_unique_word();
         let rarity = |stem| self.postings.get(stem).map_or(unique, |list| self.rarity(list));
-        let stems = words::distinct_stems(query);
+        let stems = words::distinct(words::stems(query));
         stems.iter().take(MOST_WORDS).map(rarity).filter(|rarity| *rarity > unique / 2.0).sum()
     }
 

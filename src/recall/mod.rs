@@ -6,6 +6,7 @@ pub(crate) mod attachments;
 pub(crate) mod index;
 mod lead_in;
 pub(crate) mod part;
+pub(crate) mod revisions;
 pub(crate) mod search;
 mod shell;
 pub(crate) mod staleness;

@@ -9,6 +9,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::archive::Archive;
 use super::index::{Hit, Index};
 use super::part::{Placed, Source};
+use super::revisions;
 use super::stretches::{self, Ends};
 use crate::base::arithmetic::rank;
 use crate::base::wrapper::gist;
@@ -16,6 +17,8 @@ use crate::base::{case, tokens, words};
 use crate::view::transcript::without_headings;
 
 const MOST_HITS: usize = 30;
+/// This many of the best hits are followed by the replies that may have revised them.
+const REVISED_HITS: usize = 3;
 const MOST_TOKENS: u32 = 2_000;
 /// A passage is left out if it shares more than this part of its words with a better one.
 const NEAR_DUPLICATE: f64 = 0.8;
@@ -60,7 +63,14 @@ pub(crate) fn search(archive: &Archive, index: &Index, query: &str, scope: &Scop
 
     let (mut answer, mut room) = (String::new(), page_tokens.min(MOST_TOKENS));
     let wanted = spread(hits).filter(|hit| !has_unseen || is_unseen(hit));
-    for hit in distinct(wanted).take(MOST_HITS) {
+    let mut listed: Vec<_> = distinct(wanted).take(MOST_HITS).collect();
+    for at in (0..listed.len().min(REVISED_HITS)).rev() {
+        let is_new =
+            |hit: &Hit<'_>| scope.messages.contains(&hit.placed.index) && !listed.iter().any(|own| own.is_same(hit));
+        let later: Vec<_> = revisions::of(archive, listed[at]).into_iter().filter(is_new).collect();
+        later.into_iter().rev().for_each(|hit| listed.insert(at + 1, hit));
+    }
+    for hit in listed {
         let count = hit.placed.part.passages().len();
         let place = if count > 1 { format!(", part {} of {count}", hit.passage + 1) } else { String::new() };
         let outdated = index.outdated(archive, hit.placed).map(|why| format!(", outdated: {why}")).unwrap_or_default();

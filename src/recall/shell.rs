@@ -23,7 +23,7 @@ const ACTING: &str = "push commit tag delete apply deploy publish install uninst
     restart start stop post put";
 const ACTING_WORDS_WITHIN: usize = 4;
 /// A script or a patch with one of these in it may write any file that it names.
-const WRITING_CODE: [&str; 4] = [".write", "writeFile", "*** Update File", "*** Add File"];
+const WRITING_CODE: [&str; 6] = [".write", "writeFile", ".to_csv(", ".save(", "*** Update File", "*** Add File"];
 
 const OPERATORS: [char; 5] = [';', '&', '|', '<', '>'];
 

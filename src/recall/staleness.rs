@@ -1,4 +1,4 @@
-//! Whether a text is still true: its file may have been written to since, or its call answered anew.
+//! Whether a text is still true: its file or record may have been written to since, or its call answered anew.
 
 use std::fmt;
 
@@ -25,6 +25,7 @@ pub(crate) enum Outdated {
     NeverWritten(usize),
     FileChanged(usize),
     FilesMayHaveChanged(usize),
+    RecordMayHaveChanged(usize),
     AnsweredAnew(usize),
     PlannedAnew(usize),
 }
@@ -35,6 +36,7 @@ impl fmt::Display for Outdated {
             Self::NeverWritten(index) => ("failed", index),
             Self::FileChanged(index) => ("written to", index),
             Self::FilesMayHaveChanged(index) => ("perhaps written to", index),
+            Self::RecordMayHaveChanged(index) => ("perhaps changed", index),
             Self::AnsweredAnew(index) => ("run again", index),
             Self::PlannedAnew(index) => ("planned anew", index),
         };
@@ -46,7 +48,7 @@ impl fmt::Display for Outdated {
 /// those of messages that have gone since do no harm.
 #[derive(Debug, Default)]
 pub(crate) struct Updates {
-    /// The indexes of the messages that write files, by a hash of the file's name.
+    /// The indexes of the messages that write files or change records, by a hash of the file's name or the record's id.
     named: FxHashMap<u32, Vec<u32>>,
     unnamed: Vec<u32>,
     /// The message and the block of the latest answer to each call, by a hash of its tool and arguments.
@@ -69,10 +71,10 @@ impl Updates {
     pub(crate) fn add(&mut self, placed: Placed<'_>, call: Option<Placed<'_>>) {
         if placed.source.is_action() {
             let action = placed.part.action();
-            action
-                .written
-                .iter()
-                .for_each(|path| self.named.entry(name_of(path).into()).or_default().push(placed.index as u32));
+            let records = action.records.iter().copied().filter(|_| action.effect != Effect::Looks);
+            for name in action.written.iter().map(|path| name_of(path)).chain(records) {
+                self.named.entry(name.into()).or_default().push(placed.index as u32);
+            }
             self.unnamed.extend((!action.may_write.is_empty()).then_some(placed.index as u32));
             self.plans.extend(is_plan(placed).then_some(placed.index as u32));
         } else if let Some(call) = call {
@@ -119,6 +121,15 @@ impl Updates {
         };
         let changed = written.max().map(Outdated::FileChanged);
         let changed = changed.or_else(|| latest(&self.unnamed, &may_write).map(Outdated::FilesMayHaveChanged));
+        // Calls share the ids of a user or a project, so only one that has all of these is about the same record.
+        let changes_the_record = |other: Placed<'_>| {
+            let action = other.part.action();
+            action.effect != Effect::Looks
+                && own.records.iter().all(|id| action.records.contains(id))
+                && failed_write(archive, other).is_none()
+        };
+        let record = own.records.last().filter(|_| own.only_shows).and_then(|id| self.named.get(&(*id).into()));
+        let changed = changed.or_else(|| latest(record?, &changes_the_record).map(Outdated::RecordMayHaveChanged));
         changed.or_else(|| self.answered_anew(archive, placed, hash_of(call)))
     }
 

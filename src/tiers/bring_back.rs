@@ -4,17 +4,16 @@
 use super::changes::Changes;
 use super::excerpt;
 use super::tier::{Action, Proposal, Stage, Terms, Tier, TierInfo};
-use crate::base::{tokens, words};
+use crate::base::arithmetic::rank;
+use crate::base::tokens;
 use crate::facts::{Context, Facts};
 use crate::model::edit::{Change, Tier as TierId};
 use crate::model::message::{Kind, Role};
 use crate::model::profile::Provider;
 use crate::model::reason::ReasonCode;
-use crate::recall::archive::Archive;
 use crate::recall::index::Hit;
-use crate::recall::part::{Placed, Source};
+use crate::recall::revisions;
 use crate::recall::search::{self, Wording};
-use crate::view::cues::Cue;
 use crate::view::ledger::{self, Entry};
 use crate::view::voice::Voice;
 use crate::view::{At, Origin};
@@ -32,24 +31,45 @@ const MOST_OF_A_QUERY: f64 = 0.8;
 const FEWEST_WORDS: f64 = 2.0;
 /// The other passages must reach this share of the best one's score.
 const NEARLY_AS_GOOD: f64 = 0.7;
-/// A reply may be revised within this many messages, as long as the user's later ones are too short for a new subject.
-const REVISION_REACH: usize = 6;
-const FOLLOW_UP_TOKENS: u32 = 25;
+/// A host may add texts of its own behind the user's, so this many of the last are each searched for.
+const MOST_QUERIES: usize = 3;
 
 pub(super) struct BringBack;
 
-/// The last text of the user's in a message that is new, if anything has left the view.
-pub(crate) fn occasion(facts: &Facts<'_>) -> Option<At> {
+/// The user's new texts at the end of the view, the last first, if anything has left it.
+pub(crate) fn occasions(facts: &Facts<'_>) -> Vec<At> {
     let (cx, view) = (facts.cx, &*facts.view);
-    let new = view.position(cx.sent).max(facts.rounds.last()?.items.start)..view.items.len();
-    let (at, _) = view.blocks(new).rfind(|(at, block)| {
+    let new = view.position(cx.sent)..view.items.len();
+    // System messages and the start of a reply may follow them. Thinking there would be bound to the message as it is.
+    let is_trailing = |item: &usize| {
+        let message = &view.items[*item].message;
+        message.role != Role::User && message.has_only(Kind::Text)
+    };
+    let latest = new.rev().skip_while(is_trailing).take_while(|item| view.items[*item].message.role != Role::Assistant);
+    let said = latest.flat_map(|item| view.blocks(item..item + 1).rev()).filter(|(at, block)| {
         let item = &view.items[at.item];
         (item.origin, item.message.role, block.kind) == (Origin::Original, Role::User, Kind::Text)
             && Voice::of(&item.message, block) == Voice::User
-    })?;
-    let item = &view.items[at.item];
-    let is_due = BringBack.is_on(cx) && !cx.held && item.patches.is_empty();
-    (is_due && view.items.iter().any(|item| item.origin == Origin::Fold)).then_some(at)
+    });
+    let said: Vec<_> = said.map(|(at, _)| at).take(MOST_QUERIES).collect();
+    let is_due =
+        BringBack.is_on(cx) && !cx.held && said.first().is_some_and(|at| view.items[at.item].patches.is_empty());
+    if is_due && view.items.iter().any(|item| item.origin == Origin::Fold) { said } else { Vec::new() }
+}
+
+/// What is out of view and matches one of the user's texts.
+struct Matches<'a> {
+    hits: Vec<Hit<'a>>,
+    best: f64,
+    threshold: f64,
+}
+
+impl<'a> Matches<'a> {
+    fn of(cx: &Context<'a>, said: &str, is_hidden: &dyn Fn(usize) -> bool) -> Self {
+        let query = [tokens::prefix(said, QUERY_TOKENS / 2), tokens::suffix(said, QUERY_TOKENS / 2)].join("\n");
+        let hits = search::with_replies(cx.archive, cx.index.find(cx.archive, &query, is_hidden), is_hidden);
+        Self { best: hits.first().map_or(0.0, |hit| hit.score), threshold: least_score(cx, &query), hits }
+    }
 }
 
 impl Tier for BringBack {
@@ -63,31 +83,27 @@ impl Tier for BringBack {
 
     fn propose(&self, facts: &Facts<'_>, _terms: &Terms<'_>) -> Vec<Proposal> {
         let (cx, view) = (facts.cx, &*facts.view);
-        let Some(at) = occasion(facts) else { return Vec::new() };
-        let said = &view.block(at).text;
-        let query = [tokens::prefix(said, QUERY_TOKENS / 2), tokens::suffix(said, QUERY_TOKENS / 2)].join("\n");
-        let is_hidden = |message: usize| view.find(message).is_none();
-        let hits = search::with_replies(cx.archive, cx.index.find(cx.archive, &query, &is_hidden), &is_hidden);
-        let best = hits.first().map_or(0.0, |hit| hit.score);
+        let (said, is_hidden) = (occasions(facts), |message: usize| view.find(message).is_none());
+        let all = said.iter().map(|at| Matches::of(cx, &view.block(*at).text, &is_hidden));
+        let Some(Matches { hits, best, threshold }) = all.max_by_key(|own| rank(own.best / own.threshold)) else {
+            return Vec::new();
+        };
         let tuned = cx.settings.tiers.bring_back.tuning().and_then(|tier| tier.max_tokens);
         let spare = u64::from(cx.budget.aim).saturating_sub(facts.tokens_at_most()) / 4;
-        let mut room = u64::from(tuned.unwrap_or(cx.budget.brought_back())).min(spare) as u32;
+        let room = u64::from(tuned.unwrap_or(cx.budget.brought_back())).min(spare) as u32;
 
-        let threshold = least_score(cx, &query);
-        let least = threshold.max(best * NEARLY_AS_GOOD);
-        let shown = view.excerpting_texts();
+        let (least, shown) = (threshold.max(best * NEARLY_AS_GOOD), view.excerpting_texts());
         let clear = hits.iter().copied().take_while(|hit| hit.score >= least).filter(|hit| !hit.is_among(&shown));
-        let mut fits = |hit: &Hit<'_>| {
-            room.checked_sub(tokens::count(hit.text()) + FRAME_TOKENS).map(|left| room = left).is_some()
-        };
-        let mut chosen: Vec<_> = search::distinct(clear).take_while(&mut fits).collect();
-        let later: Vec<_> = chosen
-            .iter()
-            .flat_map(|hit| revisions(cx.archive, *hit).into_iter().chain(latest_variant(&hits, hit)))
-            .collect();
-        for hit in later.into_iter().filter(|hit| is_hidden(hit.placed.index) && !hit.is_among(&shown)) {
-            if chosen.iter().all(|other| other.placed.reference != hit.placed.reference) && fits(&hit) {
-                chosen.push(hit);
+        let mut chosen: Vec<Hit<'_>> = Vec::new();
+        for hit in search::distinct(clear) {
+            // An answer must not come back without what revised it.
+            let before = chosen.len();
+            for hit in [hit].into_iter().chain(revisions::of(cx.archive, hit)).chain(latest_variant(&hits, &hit)) {
+                let is_chosen = chosen.iter().any(|other| other.is_same(&hit));
+                chosen.extend((is_hidden(hit.placed.index) && !is_chosen && !hit.is_among(&shown)).then_some(hit));
+            }
+            if chosen.iter().map(|hit| tokens::count(hit.text()) + FRAME_TOKENS).sum::<u32>() > room {
+                chosen.truncate(before);
             }
         }
         let figures =
@@ -99,29 +115,13 @@ impl Tier for BringBack {
             )];
         }
         let change = Change::Append {
-            message: view.items[at.item].index,
+            message: view.items[said[0].item].index,
             text: ledger::render_recalled(&entries(cx, chosen)),
             // Servers of open models may hand a list of parts to a chat template that takes only a string.
             keeps_string: cx.profile.provider == Provider::Other,
         };
         vec![Proposal::Act(Action::new(TierId::BringBack, ReasonCode::Relevant, figures, Changes::from_iter([change])))]
     }
-}
-
-/// The short replies that may have revised a reply. "I can go down to 4,150" and "Take the other one instead" need not
-/// name their subject again, so no search finds them, and the earlier answer must not come back alone.
-fn revisions<'a>(archive: &'a Archive, hit: Hit<'a>) -> Vec<Hit<'a>> {
-    let (has_figure, correction) = (|hit: &Hit<'_>| hit.text().contains(char::is_numeric), Cue::of_a_correction());
-    let revises =
-        |later: &Hit<'_>| has_figure(&hit) && has_figure(later) || correction.is_among(&words::stems(later.text()));
-    let reach = if hit.placed.source == Source::Reply { REVISION_REACH } else { 0 };
-    let later = (hit.placed.index + 1..=hit.placed.index + reach).flat_map(|index| archive.parts(index));
-    let is_short = |placed: &Placed<'_>| match placed.source {
-        Source::User if placed.index > hit.placed.index + 1 => placed.part.tokens <= FOLLOW_UP_TOKENS,
-        _ => placed.part.passages().len() == 1,
-    };
-    let replies = later.take_while(is_short).filter(|placed| placed.source == Source::Reply);
-    replies.map(|placed| Hit { placed, passage: 0, ..hit }).filter(revises).collect()
 }
 
 /// The last of the later hits that say the same in nearly the same words, as a new confirmation of a moved date does.

@@ -112,7 +112,9 @@ pub(crate) fn are_notes_awaited(facts: &Facts<'_>) -> bool {
 /// Whether a conversation that has just paused should be folded at its next pause, where that would free `freed` raw
 /// tokens. The fold is then free but for its notes, and after a failure it is made whether or not they are ready.
 pub(crate) fn is_fold_due_at_a_pause(facts: &Facts<'_>, freed: u64) -> bool {
-    let saved = facts.cx.scaled(freed) as f64 * facts.prices.write;
+    // Each earlier pause has paid for those tokens too, when there were about half as many.
+    let times_paid = (facts.cx.recent_pauses().max(1) + 1) as f64 / 2.0;
+    let saved = facts.cx.scaled(freed) as f64 * facts.prices.write * times_paid;
     facts.cx.follows_a_pause() && (!are_notes_awaited(facts) || saved >= price_of_due_notes(facts))
 }
 

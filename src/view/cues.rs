@@ -8,6 +8,9 @@ const RULES: &str = "never always must don only remember nie niemals immer jamai
     никогда всегда 永 禁 勿 絶 절";
 const CORRECTIONS: &str = "no actually instead rather sorry oops meant wait correction nein doch lieber stattdessen non \
     plutôt mejor não nee nej hayır нет вместо لا नहीं 不 改 違 아니";
+/// An assistant uses "no" and "wait" in every other reply, so it takes something back only with one of these.
+const RETRACTIONS: &str = "actually instead sorry apologise oops meant correction mistake wrong stattdessen entschuldigung \
+    plutôt désolé disculpa perdón desculpe scusa вместо извините آسف 歉 錯 错 誤 訂 죄";
 const THE_SPEAKER: &str = "i my me we our ich mein meine je j mon ma mes yo soy mi tengo sou meu minha sono mio \
     я меня мой моя 我 私 僕 저 제 أنا मैं मेरा मेरी मुझे";
 
@@ -21,6 +24,10 @@ impl Cue {
 
     pub(crate) fn of_a_correction() -> Self {
         Self(words::stems(CORRECTIONS))
+    }
+
+    pub(crate) fn of_a_retraction() -> Self {
+        Self(words::stems(RETRACTIONS))
     }
 
     pub(crate) fn of_the_speaker() -> Self {

@@ -9,7 +9,12 @@ const SUCCESS_WORDS: &str = "passed passing skipped pass";
 const FAILURE_WORDS: &str = "failed failing failures failure fail errors error";
 /// The number after "error:" or "failure:" is a code, and no count.
 const FAILURE_TALLIES: &str = "failed failures fail errors";
-const SUCCESS_STARTS: [&str; 5] = ["OK", "PASS", "BUILD ", "test result", "Tests:"];
+const SUCCESS_STARTS: [&str; 7] = ["OK", "PASS", "BUILD ", "test result", "Tests:", "Plan: ", "Apply complete"];
+/// A count is one of a run's outcomes only if no word but one of these follows, unlike that in "5 failed banks".
+const AFTER_A_COUNT: &str = "in out of and with on test tests spec specs check checks found generated during";
+/// A record says how things stand behind one of these labels.
+const STATUS_LABELS: &str = "status state 状态 狀態 ステータス estado statut stato статус Статус";
+const STATUS_LINES: usize = 20;
 /// These also mark the end of one stage or one test, so they are a verdict only as the last line.
 const CLOSING_STARTS: [&str; 2] = ["ok ", "Finished "];
 const FAILURE_STARTS: [&str; 9] =
@@ -17,6 +22,7 @@ const FAILURE_STARTS: [&str; 9] =
 /// Build tools put a level ahead of every line, and some test runners a mark ahead of each count.
 const LEVEL_MARKS: [&str; 2] = ["[INFO] ", "[info] "];
 const COUNT_MARKS: [&str; 2] = ["#", "ℹ"];
+const MOST_WORDS_OF_A_VERDICT: usize = 4;
 const TRACEBACK: &str = "Traceback (most recent call last):";
 const ERROR_STARTS: [&str; 10] =
     ["error", "Error", "ERROR", "fatal", "FATAL", "FAIL", "panic:", "npm ERR", "make: ***", "! [rejected]"];
@@ -55,6 +61,14 @@ pub(super) fn headline(text: &str) -> Option<&str> {
     line.or_else(|| text.lines().find(|line| is_error(line))).map(str::trim)
 }
 
+/// The line in which a record, such as a ticket or a transfer, says how it stands.
+pub(super) fn status(text: &str) -> Option<&str> {
+    let has_label = |line: &&str| {
+        line.split_once([':', '：']).is_some_and(|(label, value)| is_among(label, STATUS_LABELS) && !value.is_empty())
+    };
+    text.lines().take(STATUS_LINES).map(|line| line.trim_start_matches("- ")).find(has_label)
+}
+
 /// Whether a headline tells of something that went wrong.
 pub(super) fn is_bad_news(headline: &str) -> bool {
     is_failure(headline)
@@ -90,9 +104,13 @@ fn is_above_zero(count: &str) -> bool {
 
 /// Whether a line counts some of the `outcomes` as "2 failed" and "2 tests failed" do.
 fn counts(line: &str, outcomes: &str) -> bool {
-    let is_outcome =
-        |word: &str| word.starts_with(|first: char| first.is_ascii_lowercase()) && is_among(word, outcomes);
-    neighbours(line).any(|(count, word)| is_above_zero(count) && is_outcome(word))
+    let is_plain = |word: &str| word.bytes().all(|byte| byte.is_ascii_lowercase());
+    let is_outcome = |word: &str| is_plain(word) && is_among(word, outcomes);
+    let is_about_something_else = |word: &str| {
+        let next = line.split(' ').skip_while(|own| *own != word).nth(1).unwrap_or_default();
+        !next.is_empty() && is_plain(next) && !is_among(next, AFTER_A_COUNT)
+    };
+    neighbours(line).any(|(count, word)| is_above_zero(count) && is_outcome(word) && !is_about_something_else(word))
 }
 
 /// Whether it does so as "Failed: 2" and "# fail 2" do.
@@ -125,8 +143,15 @@ fn opens_with(line: &str, verdict: &str) -> bool {
     let line = LEVEL_MARKS.iter().find_map(|mark| line.strip_prefix(mark)).unwrap_or(line);
     line.strip_prefix(verdict).is_some_and(|rest| {
         let goes_on = matches!(verdict, "OK" | "PASS") && rest.starts_with(char::is_alphabetic);
-        (!goes_on || rest.starts_with("ED")) && !rest.trim_ascii_start().starts_with('|')
+        let is_prose = matches!(verdict, "OK" | "PASS") && is_a_sentence(rest);
+        (!goes_on || rest.starts_with("ED")) && !is_prose && !rest.trim_ascii_start().starts_with('|')
     })
+}
+
+/// Whether some words that follow a label are only prose.
+fn is_a_sentence(words: &str) -> bool {
+    let is_plain = |byte: u8| byte.is_ascii_lowercase() || b" ,".contains(&byte);
+    words.trim_end_matches('.').bytes().all(is_plain) && words.split(' ').count() > MOST_WORDS_OF_A_VERDICT
 }
 
 /// Whether a line names an exception, as the last one of a traceback does.
@@ -137,8 +162,9 @@ fn is_exception(line: &str) -> bool {
 
 fn is_error(line: &str) -> bool {
     let bare = line.trim_start_matches(FRAMES);
-    let is_labelled =
-        |start: &&str| bare.strip_prefix(start).is_some_and(|rest| rest.starts_with([':', '[', ' ', '!', 'E']));
+    let is_labelled = |start: &&str| {
+        bare.strip_prefix(start).is_some_and(|rest| rest.starts_with([':', '[', ' ', '!', 'E']) && !is_a_sentence(rest))
+    };
     let is_a_field_in_code = line.starts_with(' ') && line.ends_with([';', ',']);
     ERROR_STARTS.iter().any(is_labelled) && !is_a_field_in_code && bare.split_ascii_whitespace().nth(1) != Some("|")
         || is_logged_error(bare)
@@ -221,6 +247,8 @@ mod tests {
             "The account is locked.\nPASSWORD unchanged\n",
             "interface Reply {\n  error: string | null;\n}\n",
             "Failed: 0\n",
+            "Monday: 2 failed delivery attempts\nIn 2023, 5 failed banks held 548 billion.\n",
+            "Error handling is described in the next chapter.\nPASS holders may use the lounge\n",
             "commit 1\n    TypeError: fix it\n",
             "FAILURE_LIMIT = 3\nif level == ERROR or quiet:\n",
         ] {

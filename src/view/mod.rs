@@ -8,6 +8,7 @@ mod exit;
 mod findings;
 mod items;
 pub(crate) mod ledger;
+mod outline;
 pub(crate) mod pairing;
 pub(crate) mod preview;
 pub(crate) mod render;

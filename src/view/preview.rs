@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
+use super::outline::{self, tells_of_a_failure};
 use super::web_page::{is_web_page, page_text};
 use super::{exit, findings};
 use crate::base::wrapper::gist;
@@ -12,23 +13,18 @@ use crate::base::{json, tokens, words};
 /// Where a host or an MCP server that wraps a tool's output says that the tool failed.
 const FAILURE_FLAGS: [&str; 2] = ["/isError", "/is_error"];
 const EXIT_CODES: [&str; 4] = ["/exit_code", "/exitCode", "/returncode", "/metadata/exit_code"];
-/// These fields say how a call went, so an outline has them first.
-const OUTCOME_FIELDS: [&str; 5] = ["error", "status", "success", "state", "fail"];
-const BAD_STATUSES: &str = "failed failure error declined rejected denied";
 /// A result reports a failure if it starts in one of these ways, or has one of the others among its first few words.
 const FAILED_STARTS: [&str; 5] = ["Error ", "ERROR", "Could not", "Couldn't", "<tool_use_error>"];
 const FAILED_OPENINGS: &str =
     "error: failed failed: failed. denied denied: denied. rejected rejected. refused cannot unable";
 const OPENING_WORDS: usize = 4;
-const LEAST_BAD_HTTP_STATUS: u64 = 400;
-/// From this size on a number may have been rounded when it was read.
-const ROUNDED_FROM: f64 = 1e16;
-/// JSON is outlined to this depth, with so many fields of an object and so many characters of a string.
-const OUTLINE: (usize, usize, usize) = (3, 12, 32);
 /// Beyond its first page, a result shows at most this many errors and closing lines, each this long.
 const HIGHLIGHTS: (usize, usize) = (3, 200);
 const ENDING_TOKENS: u32 = 30;
 const OUTLINE_CHARS: usize = 500;
+/// A page that was fetched may follow its address, status or headers.
+const SIGNS_OF_A_FETCH: [&str; 4] = ["://", "url", "HTTP/", "status"];
+const LONGEST_LEAD: usize = 4_000;
 
 /// One line of about `chars` characters that says most about a result.
 pub(crate) fn line(text: &str, chars: usize) -> String {
@@ -79,7 +75,7 @@ fn plain_line(text: &str, chars: usize) -> String {
         let complaint = value["stderr"].as_str().filter(|complaint| is_unexplained && !complaint.trim().is_empty());
         return match complaint.map(Cow::Borrowed).or(main) {
             Some(inner) => outcome(failed, &inner, chars),
-            None => gist(&outline(&value, 0), chars),
+            None => gist(&outline::of(&value), 2 * chars),
         };
     }
     if let Some(inner) = printed_text(text) {
@@ -88,7 +84,7 @@ fn plain_line(text: &str, chars: usize) -> String {
     if is_web_page(text) {
         return gist(&page_text(text), chars);
     }
-    match findings::headline(text) {
+    match findings::headline(text).or_else(|| findings::status(text)) {
         Some(telling) if !text.trim_start().starts_with(telling) => {
             format!("…{}", gist(telling.trim_matches(['=', '-']), chars))
         }
@@ -99,10 +95,20 @@ fn plain_line(text: &str, chars: usize) -> String {
         }
         // A sentence may end in the amount or the negation that matters, so one that nearly fits is not cut.
         _ if !text.trim_end().contains('\n') && text.chars().nth(2 * chars).is_none() => gist(text, 2 * chars),
-        _ => {
-            let says_something = |line: &&str| line.contains(|letter| !"-+=|:_ ─│┼".contains(letter));
-            gist(&text.lines().filter(says_something).take(chars).collect::<Vec<_>>().join("\n"), chars)
+        _ => start_and_end(text, chars),
+    }
+}
+
+/// A listing says first what it is, and most programs say last, in a short line, how it went.
+fn start_and_end(text: &str, chars: usize) -> String {
+    let says_something = |line: &&str| line.contains(|letter| !"-+=|:_ ─│┼".contains(letter));
+    let mut lines = text.lines().filter(says_something);
+    let start = gist(&lines.clone().take(chars).collect::<Vec<_>>().join("\n"), chars);
+    match lines.next_back().map(|last| gist(last, chars)) {
+        Some(last) if start.ends_with('…') && !last.ends_with('…') && !start.contains(&last) => {
+            format!("{start} {last}")
         }
+        _ => start,
     }
 }
 
@@ -110,16 +116,6 @@ fn plain_line(text: &str, chars: usize) -> String {
 fn wraps_a_failure(value: &Value) -> bool {
     json::first(value, &EXIT_CODES).and_then(Value::as_i64).is_some_and(|code| code != 0)
         || json::first(value, &FAILURE_FLAGS).is_some_and(|flag| *flag == true)
-}
-
-/// Whether an object's own fields say that something went wrong.
-fn tells_of_a_failure(value: &Value) -> bool {
-    let status = json::first(value, &["/status_code", "/statusCode", "/status"]).unwrap_or(&Value::Null);
-    json::first(value, &["/ok", "/success"]).is_some_and(|flag| *flag == false)
-        || value["error"].is_object()
-        || !json::string(&value["error"]).is_empty()
-        || words::is_among(json::string(status), BAD_STATUSES)
-        || status.as_u64().is_some_and(|code| code >= LEAST_BAD_HTTP_STATUS)
 }
 
 /// The line for a text whose wrapper says whether it is a failure.
@@ -134,7 +130,7 @@ pub(crate) fn beyond(text: &str, shown: usize) -> Vec<String> {
         let main = main_text(&value, text.len());
         let mut lines = main.as_deref().map(|inner| beyond(inner, 0)).unwrap_or_default();
         if main.is_none() || wraps_a_failure(&value) || tells_of_a_failure(&value) {
-            lines.push(format!("Its shape: {}", gist(&outline(&value, 0), OUTLINE_CHARS)));
+            lines.push(format!("Its shape: {}", gist(&outline::of(&value), OUTLINE_CHARS)));
             let complaint = value["stderr"].as_str().filter(|complaint| !complaint.trim().is_empty());
             lines.extend(complaint.map(|complaint| format!("Its stderr: {}", line(complaint, chars))));
         }
@@ -151,17 +147,18 @@ pub(crate) fn beyond(text: &str, shown: usize) -> Vec<String> {
     lines
 }
 
-/// The text of a result that is a web page. One that was fetched may follow its address, on a line or in a field.
+/// The text of a result that is a web page.
 pub(crate) fn of_web_page(text: &str) -> Option<String> {
+    let text = exit::unwrap(text).filter(|(code, _)| *code == 0).map_or(text, |(_, output)| output);
     if is_web_page(text) {
         return Some(page_text(text));
     }
     let fields = parsed(text);
     let (lead, page) = match &fields {
-        Some(value) => (Cow::Owned(outline(value, 0)), main_text(value, text.len())?),
+        Some(value) => (Cow::Owned(outline::of(value)), main_text(value, text.len())?),
         None => text.split_at_checked(text.find("\n<")?).map(|(lead, page)| (lead.into(), page.into()))?,
     };
-    let is_fetched = lead.len() <= OUTLINE_CHARS && (lead.contains("://") || lead.contains("url"));
+    let is_fetched = lead.len() <= LONGEST_LEAD && SIGNS_OF_A_FETCH.iter().any(|sign| lead.contains(sign));
     (is_fetched && is_web_page(&page)).then(|| [&*lead, &page_text(&page)].join("\n"))
 }
 
@@ -207,37 +204,6 @@ fn printed_text(text: &str) -> Option<String> {
     Some(inner)
 }
 
-fn outline(value: &Value, depth: usize) -> String {
-    let (deepest, most_fields, chars) = OUTLINE;
-    match value {
-        Value::String(text) => format!("\"{}\"", gist(text, chars)),
-        Value::Array(list) if list.is_empty() => "[]".into(),
-        Value::Array(list) if depth >= deepest => format!("[{} items]", list.len()),
-        Value::Array(list) if list.len() == 1 => format!("[{}]", outline(&list[0], depth + 1)),
-        Value::Array(list) => {
-            let failure = list.iter().find(|item| tells_of_a_failure(item));
-            let (which, item) = failure.map_or(("first", &list[0]), |item| ("among them", item));
-            format!("[{} items, {which} {}]", list.len(), outline(item, depth + 1))
-        }
-        Value::Object(_) if depth >= deepest => "{…}".into(),
-        Value::Object(fields) => {
-            // The outcome comes first, and then the plain fields, which would be cut off behind a long list.
-            let rank = |name: &str, field: &Value| match field {
-                _ if OUTCOME_FIELDS.iter().any(|start| name.starts_with(start)) && !field.is_null() => 0,
-                _ if name == "ok" || tells_of_a_failure(field) => 0,
-                Value::Array(_) | Value::Object(_) => 2,
-                _ => 1,
-            };
-            let ranked = (0..3).flat_map(|turn| fields.iter().filter(move |(name, field)| rank(name, field) == turn));
-            let listed = ranked.take(most_fields).map(|(name, field)| format!("{name}: {}", outline(field, depth + 1)));
-            let more = if fields.len() > most_fields { ", …" } else { "" };
-            format!("{{{}{more}}}", listed.collect::<Vec<_>>().join(", "))
-        }
-        number if number.is_f64() && number.as_f64().is_some_and(|size| size.abs() >= ROUNDED_FROM) => "…".into(),
-        plain => json::write(plain),
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use serde_json::json;
@@ -269,7 +235,7 @@ mod tests {
             ),
             (
                 json!({"note": "x".repeat(30), "id": "y".repeat(30), "status": "failed"}).to_string(),
-                &format!("{{status: \"failed\", note: \"{}…", "x".repeat(24)),
+                &format!("{{status: \"failed\", note: \"{}\", id: \"{}\"}}", "x".repeat(30), "y".repeat(30)),
             ),
             ("{\"big\": 12345678901234567890123, \"small\": 1, \"more\": 2}".into(), "{big: …, small: 1, more: 2}"),
             ("<returncode>2</returncode>\n<output>\nNo rule\n</output>".into(), "(exit 2) No rule"),
@@ -281,7 +247,7 @@ mod tests {
             ),
             (
                 json!({"error": "full", "body": "Sent. ".repeat(30)}).to_string(),
-                "{error: \"full\", body: \"Sent. Sent. Sent. Sent. Sen…",
+                "{error: \"full\", body: \"Sent. Sent. Sent. Sent. Sent. Se…\"}",
             ),
             (
                 json!([{"id": 1, "status": "refunded"}, {"id": 2, "status": "failed"}]).to_string(),
@@ -289,7 +255,7 @@ mod tests {
             ),
             (
                 json!({"id": "x".repeat(30), "data": {"status": "declined"}}).to_string(),
-                "{data: {status: \"declined\"}, id: \"xxxxxxxxxxxxxxxx…",
+                &format!("{{data: {{status: \"declined\"}}, id: \"{}\"}}", "x".repeat(30)),
             ),
             (
                 "Die Erstattung an Frau Weber erfolgte heute leider nicht.".into(),
@@ -297,7 +263,7 @@ mod tests {
             ),
             (
                 format!("The open amount on the account of Ms Weber is: 12500.00\n{noise}"),
-                "The open amount on the account of Ms Weber is: …",
+                "The open amount on the account of Ms Weber is: … collecting one more item",
             ),
             (format!(" total | count\n{}\n  1284 | 91", "-".repeat(50)), "total | count 1284 | 91"),
             (
@@ -311,6 +277,8 @@ mod tests {
                 json!({"output": format!("Output: {noise}3 passed\nError: (none)\nExit Code: 0")}).to_string(),
                 "…3 passed",
             ),
+            (format!("{noise}已回滚\n"), "collecting one more item collecting one more item … 已回滚"),
+            (format!("Transfer submitted\nStatus: FAILED\n{noise}"), "…Status: FAILED"),
             (noise.clone(), "collecting one more item collecting one more item …"),
         ] {
             assert_eq!(line(&text, 50), expected);
@@ -320,9 +288,12 @@ mod tests {
     #[test]
     fn a_fetched_page_is_read_behind_its_address_and_a_source_file_is_not() {
         let page = format!("<html><script>{}</script><p>Open daily</p>", "x++;".repeat(99));
-        for result in [format!("Contents of https://a.example:\n{page}"), json!({"url": "a", "html": page}).to_string()]
-        {
-            assert!(of_web_page(&result).unwrap().ends_with("\nOpen daily"));
+        let leads =
+            ["Contents of https://a.example:", "HTTP/2 200\n", "Exit code: 0\nOutput:", "<?xml version='1.0'?>"];
+        let wrapped =
+            [json!({"url": "a", "html": page}), json!({"status": 200, "body": page})].map(|own| own.to_string());
+        for result in leads.map(|lead| format!("{lead}\n{page}")).into_iter().chain(wrapped) {
+            assert_eq!(of_web_page(&result).unwrap().lines().last(), Some("Open daily"), "{result}");
         }
         assert_eq!(of_web_page(&format!("The file index.html:\n{page}")), None);
     }

@@ -10,10 +10,10 @@ const OF_THE_USER: &str =
     "user human feedback answer query question request args customer student player patient guest";
 const OF_A_TOOL: &str = "tool observation returncode stdout stderr";
 /// A person's text may stand in a tag or behind a label with one of these too.
-const OF_OUTPUT: &str = "output result results response";
+const OF_OUTPUT: &str = "output result results response information";
 /// People paste into tags with these names, and then go on in their own words.
 const OF_A_PASTE: &str = "error exception warning";
-const OF_THE_HOST: &str = "system reminder environment notification ide caveat ebbline";
+const OF_THE_HOST: &str = "system environment notification ide caveat ebbline";
 /// A note of the host's with these words in it passes on what the user typed while the agent was at work.
 const PASSED_ON: &str = "The user sent";
 /// Output often opens with a label that ends in one of these, in upper or lower case.
@@ -21,7 +21,11 @@ const OUTPUT_LABELS: [&str; 6] =
     ["observation", "] result", "tool result", "tool output", "execution result", "exit code"];
 const LONGEST_LABEL: usize = 200;
 const MOST_LABEL_WORDS: usize = 4;
-const LABELS_OF_A_TOOL: &str = "tool function command";
+const LABELS_OF_A_TOOL: &str = "tool function command search api web browser code execution";
+/// Output may also open in these ways.
+const OUTPUT_STARTS: [&str; 6] = ["exitcode:", "Call id:", "观察：", "观察结果", "觀察：", "执行结果"];
+/// A reply that is an object with one of these keys is a call.
+const CALL_KEYS: [&str; 4] = ["\"action\":", "\"tool\":", "\"arguments\":", "\"command\":"];
 const MOST_REMARK_LINES: usize = 3;
 /// A tool asks the user if its name is one of the first words, or has one of them and one of the second.
 const ASKING: &str = "ask question clarify";
@@ -29,7 +33,7 @@ const ASKED: &str = "user human followup";
 /// In a refusal, these words lead to the user's reason for it.
 const REASON_FOLLOWS: [&str; 2] = ["the user said:", "following feedback:"];
 /// A fence in one of these languages holds something for the host to run.
-const RUNNABLE: [&str; 8] = ["bash", "sh", "shell", "python", "py", "json", "tool", ""];
+const RUNNABLE: [&str; 9] = ["bash", "sh", "shell", "python", "py", "sql", "json", "tool", ""];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Voice {
@@ -79,7 +83,12 @@ pub(crate) fn ends_in_an_action(message: &Message) -> bool {
     fenced(text).is_some_and(|(_, language, _)| RUNNABLE.contains(&language) || language.contains("bash"))
         || text.ends_with('>') && text.rsplit_once('<').is_some_and(|(_, tag)| tag.starts_with('/'))
         || text.contains("\nAction Input:")
-        || text.lines().next_back().is_some_and(|line| line.starts_with("Action") && line.contains(": "))
+        || text.starts_with('{') && text.ends_with('}') && CALL_KEYS.iter().any(|key| text.contains(key))
+        || text
+            .trim_end_matches("\nPAUSE")
+            .lines()
+            .next_back()
+            .is_some_and(|line| line.starts_with("Action") && line.contains(": "))
 }
 
 /// Splits a reply that ends in a fence into the words ahead of that, its language and its content.
@@ -142,13 +151,15 @@ fn has_output_label(text: &str) -> bool {
 
 /// Each host has labels of its own, such as "Tool result (search):". A person who pastes "Output:" ends in a sentence.
 fn may_have_output_label(text: &str) -> bool {
+    if OUTPUT_STARTS.iter().any(|start| text.starts_with(start)) {
+        return true;
+    }
     let Some((label, _)) = text.split_once(':').filter(|(label, _)| label.len() < LONGEST_LABEL) else { return false };
     let first = label.split(' ').next().unwrap_or_default();
     let names_a_tool = names_one_of(first, LABELS_OF_A_TOOL) || label.contains('_');
     let is_label = !label.contains('\n') && label.split(' ').count() <= MOST_LABEL_WORDS;
     let names_output = names_one_of(first, OF_OUTPUT) || names_a_tool && names_one_of(label, OF_OUTPUT);
-    label == "exitcode"
-        || is_label && names_output && (names_a_tool || !text.lines().next_back().is_some_and(is_sentence))
+    is_label && names_output && (names_a_tool || !text.lines().next_back().is_some_and(is_sentence))
 }
 
 fn is_json(text: &str) -> bool {
@@ -157,7 +168,8 @@ fn is_json(text: &str) -> bool {
 
 /// Whether a text goes on, after its label, in a few lines of sentences.
 fn is_remark(text: &str) -> bool {
-    let said = text.split_once(": ").filter(|(label, _)| !label.contains('\n')).map_or("", |(_, said)| said);
+    let said =
+        text.split_once(':').filter(|(label, _)| !label.contains('\n')).map_or("", |(_, said)| said.trim_start());
     let is_short = said.lines().nth(MOST_REMARK_LINES).is_none();
     is_short && !text.starts_with('[') && said.contains(' ') && said.lines().all(is_sentence)
 }
@@ -218,6 +230,12 @@ mod tests {
             ("Result of search_flights:\nThere are none today.", Voice::Ambiguous),
             ("exitcode: 0 (execution succeeded)\nCode output: done", Voice::Ambiguous),
             ("{\"result\": [1, 2]}", Voice::Ambiguous),
+            ("Search results:\nThe museum opens at nine.", Voice::Ambiguous),
+            ("Call id: 7\nObservation:\nThe museum opens at nine.", Voice::Ambiguous),
+            ("<information>The museum opens at nine.</information>", Voice::Ambiguous),
+            ("观察：博物馆九点开门。", Voice::Ambiguous),
+            ("Observation:\nThe patient has a rash.\nNever suggest penicillin.", Voice::Ambiguous),
+            ("<reminder>Call the supplier on Friday.</reminder>", Voice::User),
             ("Observation: the pump leaks at night.", Voice::Ambiguous),
             ("Exit code: 137 again. Stop retrying and use the big machine.", Voice::Ambiguous),
             ("<tool_response>ok</tool_response>\nWhat is your next step?", Voice::Ambiguous),
@@ -251,6 +269,9 @@ mod tests {
             ("<read_file>\n<path>a</path>\n</read_file>", true),
             ("```rust\nfn main() {}\n```", false),
             ("Thought: I must look.\nAction 1: search[tower]", true),
+            ("Action: search: tower\nPAUSE", true),
+            ("{\"action\": \"search\", \"query\": \"tower\"}", true),
+            ("{\"reply\": \"Where to?\"}", false),
             ("Run `ls`.", false),
         ] {
             assert_eq!(ends_in_an_action(&said("assistant", text)), is_action, "{text}");

@@ -15,7 +15,9 @@ const ENTITIES: &str = "&amp <lt >gt \"quot 'apos \u{a0}nbsp –ndash —mdash �
     ¥yen ©copy °deg ×times −minus äauml öouml üuuml ÄAuml ÖOuml ÜUuml ßszlig éeacute èegrave àagrave çccedil ñntilde";
 
 pub(super) fn is_web_page(text: &str) -> bool {
-    let start = text.trim_start_matches(['\u{feff}', ' ', '\n', '\r', '\t']).as_bytes();
+    let text = text.trim_start_matches('\u{feff}').trim_ascii_start();
+    let prologue = text.starts_with("<?xml") || text.starts_with("<!--");
+    let start = text.split_once('>').filter(|_| prologue).map_or(text, |(_, rest)| rest.trim_ascii_start()).as_bytes();
     ["<!doctype html", "<html"]
         .iter()
         .any(|tag| start.get(..tag.len()).is_some_and(|own| own.eq_ignore_ascii_case(tag.as_bytes())))

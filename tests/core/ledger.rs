@@ -314,7 +314,7 @@ fn calls_are_never_merged_and_a_run_of_one_exchange_is_counted() {
     agent.use_tool("poll", json!({"job": "7"}), "finished");
     let sent = fold(&mut agent);
     assert_eq!([sent.count("issue_refund(order: 1042, amount: 20)"), sent.count("amount: 35")], [2, 1]);
-    assert!(sent.shows("(9 times in a row, until m24): pending") && sent.shows(": finished"), "{}", ledger(&sent));
+    assert!(sent.shows("(9 times until m24): pending") && sent.shows(": finished"), "{}", ledger(&sent));
 }
 
 #[test]
@@ -400,4 +400,44 @@ fn no_notes_are_paid_for_while_the_ledger_can_carry_all_that_the_assistant_said(
     let mut agent = Setup::new("anthropic", 64_000).completes().start();
     assert!(agent.work(80, 1_000).iter().any(|sent| sent.acted("snip")));
     assert!(agent.host.jobs.is_empty());
+}
+
+#[test]
+fn calls_that_repeat_by_turns_are_counted() {
+    let mut agent = Setup::new("openai-chat", 64_000).start();
+    for _ in 0..40 {
+        agent.use_tool("wait", json!({"seconds": 30}), "ok");
+        agent.use_tool("get_job", json!({"job": "7"}), "pending");
+    }
+    let sent = fold(&mut agent);
+    assert_eq!([sent.count("wait("), sent.count("get_job("), sent.count("(40 times until")], [1, 1, 2]);
+}
+
+#[test]
+fn queries_that_differ_only_in_the_middle_are_told_apart() {
+    let mut agent = Setup::new("openai-chat", 64_000).settings(json!({"preset": "frugal"})).start();
+    for tenant in [17, 42] {
+        let query = format!("DELETE FROM orders\n{0}AND tenant = {tenant}\n{0}", "AND a = b\n".repeat(10));
+        agent.use_tool("sql", json!({"query": query}), "ok");
+    }
+    let sent = fold(&mut agent);
+    assert!(sent.shows("tenant = 17") && sent.shows("tenant = 42"), "{}", ledger(&sent));
+}
+
+#[test]
+fn a_copy_is_marked_once_any_tool_may_have_changed_its_file_or_its_record() {
+    let order = |id: u32| json!({"user_id": "u1", "order_id": id});
+    for (looked_at, tool, arguments, is_marked) in [
+        (json!({"path": "a.yaml"}), "apply_diff", json!({"path": "a.yaml", "diff": "-2\n+9"}), true),
+        (json!({"key": "a.yaml"}), "put_object", json!({"key": "a.yaml", "body": "9"}), true),
+        (json!({"path": "a.yaml"}), "lint", json!({"path": "a.yaml"}), false),
+        (order(7), "cancel_order", order(7), true),
+        (order(7), "cancel_order", order(8), false),
+        (json!({"id": "d81"}), "update_document", json!({"documentId": "d81", "text": "9"}), true),
+    ] {
+        let mut agent = Setup::new("anthropic", 64_000).start();
+        agent.use_tool("get", looked_at, "zanzibar: 2");
+        agent.use_tool(tool, arguments, "Done.");
+        assert_eq!(fold(&mut agent).shows("(perhaps changed since): zanzibar"), is_marked, "{tool}");
+    }
 }

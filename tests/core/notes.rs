@@ -150,3 +150,53 @@ fn frugal_takes_fewer_notes_of_remarks_between_calls_and_as_many_of_answers() {
         agent.exchange(&prose("answer", 150), "Go on.");
     }));
 }
+
+/// The size of the largest request in a chat of long replies, whose user is always away for so many minutes.
+fn largest_request(agent: &mut Agent, reply_tokens: usize, minutes: i64) -> usize {
+    let sizes = (0..40).map(|number| {
+        agent.exchange(&prose(&format!("reply{number}"), reply_tokens), "Go on.");
+        agent.now += minutes * MINUTE;
+        agent.send().accepted.input
+    });
+    sizes.max().unwrap()
+}
+
+#[test]
+fn a_pause_that_the_longer_lifetime_outlasts_calls_for_no_notes() {
+    let mut agent = Setup::new("anthropic", 200_000).completes().start();
+    largest_request(&mut agent, 2_500, 10);
+    assert!((1..=5).contains(&agent.host.jobs.len()), "{}", agent.host.jobs.len());
+}
+
+#[test]
+fn a_cache_that_is_always_cold_makes_notes_pay_early() {
+    let largest = largest_request(&mut Setup::new("openai-chat", 200_000).completes().start(), 2_500, 600);
+    assert!(largest < 30_000, "{largest}");
+}
+
+#[test]
+fn notes_are_written_in_a_window_that_holds_only_a_few_replies() {
+    let mut agent = Setup::new("openai-chat", 8_000).completes().start();
+    largest_request(&mut agent, 2_000, 0);
+    assert!(!agent.host.notes.is_empty());
+}
+
+#[test]
+fn notes_that_keep_failing_or_are_abandoned_are_tried_ever_more_seldom() {
+    for is_abandoned in [false, true] {
+        let (mut agent, mut tries) = (Setup::new("anthropic", 16_000).completes().start(), 0);
+        agent.host.model = Box::new(|_| Err("overloaded"));
+        for number in 0..100 {
+            agent.exchange(&prose(&format!("reply{number}"), 800), "Go on.");
+            agent.now += 15 * MINUTE;
+            agent.offer();
+            for job in agent.host.take_jobs(agent.now) {
+                tries += 1;
+                if !is_abandoned {
+                    agent.host.run_job(&job, agent.now);
+                }
+            }
+        }
+        assert!((3..=12).contains(&tries), "{is_abandoned}: {tries}");
+    }
+}

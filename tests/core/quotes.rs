@@ -102,6 +102,19 @@ fn a_wordy_greeting_is_no_task_and_the_brief_after_it_stays_whole() {
 }
 
 #[test]
+fn the_task_stays_after_a_greeting_in_any_language_and_within_one() {
+    let task = "Hi, move my booking 7731 to Friday.";
+    for earlier in ["Dzień dobry, jak się masz?", "Thanks for picking up, how are you today?"] {
+        let mut agent = Setup::new("openai-chat", 64_000).start();
+        agent.history.pop();
+        agent.user(earlier);
+        agent.exchange("Hello.", task);
+        agent.exchange("I see.", "Go on.");
+        assert!(fold(&mut agent).shows(&format!("opening>\n{task}")), "{earlier}");
+    }
+}
+
+#[test]
 fn a_short_fact_about_the_user_outlasts_long_and_varied_questions() {
     let mut agent = Setup::new("openai-chat", 16_000).start();
     let facts = ["I'm pregnant.", "I take warfarin.", "Ich bin Veganerin."];

@@ -93,14 +93,15 @@ fn passages_that_a_new_message_concerns_come_back_behind_it_at_no_cost_to_the_ca
         assert!(matches!(last[..], [_, added] if added.contains(FACT)), "{format}: {}", sent.plan["reasons"]);
         assert!(
             sent.extends(&before) && sent.edits().len() == 1 && sent.reason("bring_back") == "relevant",
-            "{format}"
+            "{format}: {}",
+            sent.plan["reasons"]
         );
 
         agent.reopen();
         agent.push(Role::Assistant, &[Part::Thinking(sent.accepted.signature.clone()), Part::text("On Friday.")]);
         agent.user(QUESTION);
         let next = agent.send();
-        assert!(next.extends(&sent) && next.count(FACT) == 1, "{format}");
+        assert!(next.extends(&sent) && next.count(FACT) == 1, "{format}: {}", next.plan["edits"]);
     }
 }
 
@@ -153,6 +154,42 @@ fn an_answer_comes_back_with_the_one_that_revised_it() {
     ] {
         let (_, sent) = asked_after(&[(FACT, objection), (revision, "Thank you.")], QUESTION);
         assert!(sent.shows(FACT) && sent.shows(revision), "{objection}");
+    }
+}
+
+#[test]
+fn a_correction_with_a_long_explanation_follows_its_answer_in_a_search_too() {
+    let (correction, doubt) = ("I was wrong, it is 460 euros.", "Are you sure?");
+    let explained = format!("{correction}\n{}", prose("reason", 400));
+    let (mut agent, sent) = asked_after(&[(FACT, doubt), (&explained, "Thank you.")], QUESTION);
+    assert!(sent.shows(FACT) && sent.shows(correction));
+    let (_, unrelated) = asked_after(&[(FACT, &prose("subject", 60)), (&prose("topic7", 400), "Thank you.")], QUESTION);
+    assert!(unrelated.shows(FACT) && !unrelated.shows("topic7"));
+    assert!(agent.host.recall(json!({"query": "peonies"})).contains(correction));
+}
+
+#[test]
+fn an_answer_comes_back_whatever_follows_the_question() {
+    let brief = "Answer briefly.";
+    for followed_by in [
+        json!([{"role": "user", "content": [{"type": "text", "text": QUESTION}, {"type": "text", "text": brief}]}]),
+        json!([{"role": "user", "content": QUESTION}, {"role": "user", "content": "Thanks!"}]),
+        json!([{"role": "user", "content": QUESTION}, {"role": "system", "content": brief}]),
+        json!([{"role": "user", "content": QUESTION}, {"role": "assistant", "content": "It is"}]),
+    ] {
+        let mut agent = chat(Setup::new("openai-chat", 16_000));
+        agent.push(Role::Assistant, &[Part::text("Done.")]);
+        agent.history.extend_from_slice(list(&followed_by));
+        assert!(agent.unjudged().request.to_string().contains(FACT), "{followed_by}");
+    }
+}
+
+#[test]
+fn a_figure_is_found_with_or_without_a_space_ahead_of_its_unit() {
+    for (written, query) in [("16GB", "16 GB"), ("16 GB", "16GB")] {
+        let (mut agent, _) = asked_after(&[(&format!("The laptop has {written}."), "Good.")], "Thanks.");
+        let answer = agent.host.recall(json!({"query": query}));
+        assert!(answer.starts_with("[m1 assistant]\nThe laptop"), "{query}: {answer}");
     }
 }
 

@@ -13,6 +13,10 @@ const SHORTEST_JOINED_NOUN: usize = 12;
 const SHORTEST_JOINED: usize = 15;
 const LONGEST_JOINED: usize = 40;
 const MOST_GROUPS: usize = 4;
+/// From these lengths on, a hash is also matched by its first characters, and a number by its last digits.
+const SHORTEST_HASH: usize = 8;
+const SHORTEST_LONG_NUMBER: usize = 9;
+const ABBREVIATED: usize = 7;
 /// English and Russian endings, which short words would keep otherwise. The first that fits goes.
 const ENDINGS: [&str; 8] = ["ies", "ied", "ing", "ed", "es", "s", "e", "y"];
 const CYRILLIC_ENDINGS: &str = "ами ями ом ем ам ям ах ях ов ев ой ей ый ий ая ое ые а я о е у ю ы и ь й";
@@ -34,29 +38,30 @@ pub fn stems(text: &str) -> Vec<u32> {
     hashed(text, false)
 }
 
-/// The same, each once.
-pub fn distinct_stems(text: &str) -> Vec<u32> {
-    let (mut stems, mut seen) = (stems(text), FxHashSet::default());
-    stems.retain(|stem| seen.insert(*stem));
-    stems
-}
-
-/// The same as [`stems`], with the words that a long one may be made of, as "Reisekrankenversicherung" is.
+/// The same, with what a word may be made of, as "Reisekrankenversicherung" and "500mg" are.
 pub fn stems_to_find_by(text: &str) -> Vec<u32> {
     hashed(text, true)
+}
+
+/// The first of each stem, in order.
+pub fn distinct(mut stems: Vec<u32>) -> Vec<u32> {
+    let mut seen = FxHashSet::default();
+    stems.retain(|stem| seen.insert(*stem));
+    stems
 }
 
 fn hashed(text: &str, looks_within: bool) -> Vec<u32> {
     let (mut stems, mut lower) = (Vec::with_capacity(text.len() / 5), String::new());
     let mut add = |word: &str, is_stemmed: bool| {
-        let word = folded(word, &mut lower);
+        let word = without_leading_zeros(folded(word, &mut lower));
         for form in [Some(word), without_prefix(word)].into_iter().flatten() {
             stems.push(xxh3_64(if is_stemmed { stem(form) } else { form }.as_bytes()) as u32);
         }
     };
     let mut rest = text;
     while let Some(word) = next_word(&mut rest) {
-        let is_compound = word.bytes().skip(1).any(|byte| byte.is_ascii() && !byte.is_ascii_lowercase());
+        let is_compound = word.bytes().skip(1).any(|byte| byte.is_ascii() && !byte.is_ascii_lowercase())
+            || word.as_bytes()[0].is_ascii_digit();
         let is_shouted = is_compound && word.bytes().all(|byte| byte.is_ascii_uppercase());
         add(word, !is_compound || is_shouted);
         let shortest_joined =
@@ -73,9 +78,19 @@ fn hashed(text: &str, looks_within: bool) -> Vec<u32> {
             if word.bytes().all(|byte| byte.is_ascii_alphabetic()) {
                 add(word, true);
             }
-            parts(word).filter(|part| part.len() < word.len()).for_each(|part| add(part, true));
+            let mut add_piece = |piece: &str| {
+                if piece.len() < word.len() {
+                    add(piece, true);
+                }
+            };
+            match looks_within {
+                true if is_a_hash(word) => add(&word[..ABBREVIATED], false),
+                true => pieces(word).for_each(&mut add_piece),
+                false => parts(word).for_each(&mut add_piece),
+            }
         }
     }
+    visit_ends_of_long_numbers(text, &mut |digits| add(digits, false));
     let mixed = if text.is_ascii() { "" } else { text };
     for run in mixed.split(|letter| !is_unspaced(letter)).filter(|run| !run.is_empty()) {
         let starts: Vec<_> = run.char_indices().map(|(at, _)| at).chain([run.len()]).collect();
@@ -95,6 +110,27 @@ fn with_its_groups(word: &str, mut rest: &str) -> Option<String> {
     });
     let start = [word, groups.next()?].concat();
     Some(groups.take(MOST_GROUPS).fold(start, |number, group| number + group))
+}
+
+fn is_a_hash(word: &str) -> bool {
+    let is_hexadecimal = word.bytes().all(|byte| byte.is_ascii_hexdigit());
+    word.len() >= SHORTEST_HASH && is_hexadecimal && word.bytes().any(|byte| byte.is_ascii_lowercase())
+}
+
+/// A telephone or account number is written in groups or without, and with a country's code or without. Its last digits
+/// are the same in all those ways.
+fn visit_ends_of_long_numbers(text: &str, visit: &mut dyn FnMut(&str)) {
+    let mut digits = String::new();
+    for byte in text.bytes().chain([0]) {
+        if byte.is_ascii_digit() {
+            digits.push(byte.into());
+        } else if !digits.is_empty() && !b" -()".contains(&byte) {
+            if digits.len() >= SHORTEST_LONG_NUMBER {
+                visit(&digits[digits.len() - ABBREVIATED..]);
+            }
+            digits.clear();
+        }
+    }
 }
 
 /// Whether a word is in a list whose words are set apart by spaces, whatever its case.
@@ -171,6 +207,10 @@ fn unaccented(letter: char) -> char {
     }
 }
 
+fn without_leading_zeros(word: &str) -> &str {
+    &word[word.bytes().take(word.len().saturating_sub(1)).take_while(|byte| *byte == b'0').count()..]
+}
+
 /// A word may only seem to have a prefix, so it counts both with it and without.
 fn without_prefix(word: &str) -> Option<&str> {
     word.starts_with(|first| matches!(first, '\u{5d0}'..='\u{6ff}')).then_some(())?;
@@ -186,6 +226,23 @@ pub fn parts(name: &str) -> impl Iterator<Item = &str> {
     let continues = |one: &u8, next: &u8| !(one.is_ascii_lowercase() && next.is_ascii_uppercase());
     let humps = name.split('_').flat_map(move |part| part.as_bytes().chunk_by(continues));
     humps.filter_map(|part| str::from_utf8(part).ok())
+}
+
+/// The same, and apart too where letters and digits meet, as in `LH441`, and behind an acronym, as in `XMLParser`.
+fn pieces(name: &str) -> impl Iterator<Item = &str> {
+    let mut rest = name;
+    std::iter::from_fn(move || {
+        rest = rest.trim_start_matches('_');
+        let bytes = rest.as_bytes();
+        let starts_anew = |at: &usize| {
+            let (one, next) = (bytes[at - 1], bytes[*at]);
+            let opens_a_word = one.is_ascii_lowercase() || bytes.get(at + 1).is_some_and(u8::is_ascii_lowercase);
+            next == b'_' || one.is_ascii_digit() != next.is_ascii_digit() || next.is_ascii_uppercase() && opens_a_word
+        };
+        let piece;
+        (piece, rest) = rest.split_at((1..bytes.len()).find(starts_anew).unwrap_or(bytes.len()));
+        (!piece.is_empty()).then_some(piece)
+    })
 }
 
 fn stem(word: &str) -> &str {
@@ -251,6 +308,15 @@ mod tests {
     }
 
     #[test]
+    fn a_long_number_is_found_however_it_is_grouped() {
+        for (one, other) in
+            [("+1 (415) 555-0132", "4155550132"), ("DE89 3704 0044 0532 0130 00", "DE89370400440532013000")]
+        {
+            assert_eq!(stems(one).last(), stems(other).last());
+        }
+    }
+
+    #[test]
     fn numbers_and_compound_names_stay_apart() {
         for (one, other) in [("10420017", "10420018"), ("session_open", "session_close"), ("ORDER1042", "ORDER1043")] {
             assert_ne!(stems(one)[0], stems(other)[0]);
@@ -261,6 +327,12 @@ mod tests {
     fn a_text_is_found_by_a_part_of_it() {
         for (text, part) in [
             ("max_retries", "retry"),
+            ("9fceb02d0ae598e95dc970b74767f19372d61af8", "9fceb02"),
+            ("INV0048213", "48213"),
+            ("LH441", "441"),
+            ("5mg", "mg"),
+            ("parseXMLDocument", "XML"),
+            ("+1 (415) 555-0132", "5550132"),
             ("readFileSync", "files"),
             ("iPhone", "iphone"),
             ("我住在北京市", "北京"),

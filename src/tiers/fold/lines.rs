@@ -12,7 +12,7 @@ use crate::view::ledger::Entry;
 
 /// There is room for a whole command, which the agent may well want to run again.
 const ARGUMENT_CHARS: usize = 300;
-/// Of an argument with several lines, only so much is shown.
+/// Of a longer text with several lines, only so much is shown.
 const TEXT_CHARS: usize = 60;
 /// Where the arguments are too long together, each still has this much.
 const LEAST_ARGUMENT_CHARS: usize = 40;
@@ -22,15 +22,16 @@ const PLAIN_ARGUMENTS: [&str; 6] = ["command", "cmd", "query", "pattern", "url",
 const NAME_CHARS: usize = 128;
 /// When there is no room for every line, one for a call that may have changed something lasts this many times as long.
 const CHANGES_LAST: usize = 4;
-/// Shorter runs of one and the same exchange are listed in full.
-const SHORTEST_COUNTED_RUN: usize = 3;
+/// Up to this many exchanges may repeat by turns. Fewer repeats than the second figure are listed in full.
+const LONGEST_CYCLE: usize = 3;
+const FEWEST_COUNTED: usize = 3;
 
 /// A call and its result.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Exchange<'a> {
     pub call: Placed<'a>,
     pub result: Option<Placed<'a>>,
-    /// How often it happened in a row, and the index of its last call.
+    /// How often it happened, and the index of its last call.
     times: usize,
     last: usize,
     /// How often the user had spoken. A run ends where they do, since they may have asked for the same again.
@@ -52,16 +53,26 @@ pub(super) fn exchanges<'a>(cx: &Context<'a>, messages: &[usize], updates: &'a U
                 .for_each(|exchange| exchange.result = Some(placed));
         }
     }
-    let said = |Exchange { call, result, requests, .. }: &Exchange<'a>| {
-        (*requests, call.part.tool(), &call.part.text, result.map(|result| &result.part.text))
-    };
-    let counted = exchanges.chunk_by(|one, next| said(one) == said(next)).flat_map(|run| match run {
-        [first, .., last] if run.len() >= SHORTEST_COUNTED_RUN => {
-            vec![Exchange { times: run.len(), last: last.last, ..*first }]
+    counted(&exchanges)
+}
+
+/// Lists only the first turn of each cycle that repeats, as when an agent waits and asks again.
+fn counted<'a>(mut rest: &[Exchange<'a>]) -> Vec<Exchange<'a>> {
+    let mut counted = Vec::new();
+    while !rest.is_empty() {
+        let with_times = |length: usize| {
+            let repeated = rest.iter().zip(&rest[length.min(rest.len())..]).take_while(|(one, next)| one.is_like(next));
+            (length, 1 + repeated.count() / length)
+        };
+        let (length, times) =
+            (1..=LONGEST_CYCLE).map(with_times).find(|(_, times)| *times >= FEWEST_COUNTED).unwrap_or((1, 1));
+        let (run, after) = rest.split_at(length * times);
+        for (first, last) in run.iter().zip(&run[run.len() - length..]) {
+            counted.push(Exchange { times, last: last.last, ..*first });
         }
-        _ => run.to_vec(),
-    });
-    counted.collect()
+        rest = after;
+    }
+    counted
 }
 
 /// For each exchange, whether it is among the latest and weightiest that fit `cap` tokens. One in a message
@@ -91,6 +102,13 @@ pub(super) fn that_fit(
 }
 
 impl Exchange<'_> {
+    fn is_like(&self, other: &Self) -> bool {
+        let [own, others] = [self, other].map(|Self { call, result, requests, .. }| {
+            (*requests, call.part.tool(), call.part.command(), result.map(|result| &result.part.text))
+        });
+        own == others
+    }
+
     /// Whether the line shows all of the call's arguments.
     pub(super) fn is_shown_whole(&self) -> bool {
         let command = self.call.part.command().trim_end();
@@ -108,10 +126,7 @@ impl Exchange<'_> {
     pub(super) fn entry_beside(&self, cx: &Context<'_>, is_excerpted: &dyn Fn(Ref) -> bool) -> Entry {
         let (index, part) = (self.call.index, self.call.part);
         let call = match part.tool() {
-            "" => format!(
-                "ran({})",
-                gist_of_ends(part.command(), if self.is_shown_whole() { ARGUMENT_CHARS } else { 2 * TEXT_CHARS })
-            ),
+            "" => format!("ran({})", whole_or_ends(part.command())),
             tool if part.file.is_empty() && is_excerpted(self.call.reference) => {
                 format!("{}(…)", gist(tool, NAME_CHARS))
             }
@@ -119,7 +134,7 @@ impl Exchange<'_> {
         };
         let times = match self.times {
             1 => String::new(),
-            times => format!(" ({times} times in a row, until {})", Ref::Message(self.last)),
+            times => format!(" ({times} times until {})", Ref::Message(self.last)),
         };
         let Some(result) = self.result else { return Entry::Remark { index, text: call + &times } };
         let (failed, is_a_read) = (result.part.failed, !part.file.is_empty() && part.action().effect == Effect::Looks);
@@ -131,18 +146,20 @@ impl Exchange<'_> {
             () if is_a_read && result.part.passages().len() > 1 && !result.part.seems_failed() => {
                 format!(": {} lines", result.part.text.lines().count())
             }
-            () if !failed && self.is_overwritten(cx, result) => {
-                format!(" (written to since): {}", result.part.preview())
-            }
-            () => format!(": {}", result.part.preview()),
+            () => format!("{}: {}", if failed { "" } else { self.warning(cx, result) }, result.part.preview()),
         };
         let outcome = format!("{times}{}{preview}", if failed { " failed" } else { "" });
         Entry::Exchange { index, call, result: result.reference, outcome }
     }
 
-    fn is_overwritten(&self, cx: &Context<'_>, result: Placed<'_>) -> bool {
-        self.call.part.action().only_shows
-            && matches!(self.updates.why_outdated(cx.archive, result, self.call), Some(Outdated::FileChanged(_)))
+    /// Says if what a result shows has changed since.
+    fn warning(&self, cx: &Context<'_>, result: Placed<'_>) -> &'static str {
+        let only_shows = self.call.part.action().only_shows;
+        match only_shows.then(|| self.updates.why_outdated(cx.archive, result, self.call)).flatten() {
+            Some(Outdated::FileChanged(_)) => " (written to since)",
+            Some(Outdated::FilesMayHaveChanged(_) | Outdated::RecordMayHaveChanged(_)) => " (perhaps changed since)",
+            _ => "",
+        }
     }
 }
 
@@ -158,10 +175,15 @@ fn arguments(call: &Part) -> String {
         _ => each_in_its_share(short, call.action().effect),
     };
     if !long.is_empty() && !listed.ends_with('…') {
-        let text = if call.file.is_empty() { gist_of_ends(long, 2 * TEXT_CHARS) } else { gist(long, TEXT_CHARS / 2) };
+        let text = if call.file.is_empty() { whole_or_ends(long) } else { gist(long, TEXT_CHARS / 2) };
         listed = format!("{listed}: {text}");
     }
     if listed.contains(&call.file) { listed } else { format!("{}, {listed}", gist(&call.file, ARGUMENT_CHARS)) }
+}
+
+/// Two queries may differ only in the middle, so one of several lines is whole where it fits.
+fn whole_or_ends(text: &str) -> String {
+    gist_of_ends(text, if text.trim_end().len() <= ARGUMENT_CHARS { ARGUMENT_CHARS } else { 2 * TEXT_CHARS })
 }
 
 /// One long argument, such as a reason, must not hide the short ones that tell the call from others.

@@ -18,7 +18,7 @@ const SHORTEST_REPEAT_TOKENS: u64 = 40;
 const QUOTES_COMPARED: usize = 50;
 /// A short greeting sets no task, nor does a message with fewer words than this that nothing is done about.
 const SHORTEST_TASK_WORDS: usize = 4;
-const LONGEST_GREETING_TOKENS: u32 = 20;
+const LONGEST_GREETING_TOKENS: u32 = 30;
 /// The task may take this many of the user's first messages to explain, so those are quoted at length.
 const BRIEFING_MESSAGES: usize = 3;
 /// A lone word says nothing out of its context, however rare it is.
@@ -41,7 +41,7 @@ pub(super) fn extend(facts: &Facts<'_>, leaving: &[usize], quotes: &mut Vec<Entr
     let said =
         || (0..archive.len()).flat_map(|index| archive.parts(index)).filter(|placed| placed.source == Source::User);
     // An agent may work for long without a word from the user, and then neither is needed.
-    let opening = LazyCell::new(|| said().find(|placed| is_task(archive, *placed)).map(|placed| placed.index));
+    let opening = LazyCell::new(|| opening(archive, &mut said()));
     let briefing_end = LazyCell::new(|| said().take(BRIEFING_MESSAGES).last().map(|placed| placed.index));
     for &round in leaving {
         let mut indexes: Vec<_> =
@@ -51,7 +51,7 @@ pub(super) fn extend(facts: &Facts<'_>, leaving: &[usize], quotes: &mut Vec<Entr
             if placed.source != Source::User || placed.part.text.trim().is_empty() {
                 continue;
             }
-            let (source, opening) = (Ref::Message(placed.index), Some(placed.index) == *opening);
+            let (source, opening) = (Ref::Message(placed.index), opening.contains(&placed.index));
             let mut quote = Entry::passage(Topic::quote(source, &placed.part.name, opening), &placed.part.text);
             quote.shorten(if opening || Some(placed.index) <= *briefing_end || facts.latest_request == Some(round) {
                 budget.long_quote()
@@ -70,10 +70,22 @@ pub(super) fn extend(facts: &Facts<'_>, leaving: &[usize], quotes: &mut Vec<Entr
     }
 }
 
-fn is_task(archive: &Archive, said: Placed<'_>) -> bool {
-    let is_greeting = said.part.tokens <= LONGEST_GREETING_TOKENS && cues::opens_with_a_greeting(&said.part.text);
-    let is_acted_on = archive.parts(said.index + 1).any(|next| next.source.is_action());
-    !is_greeting && (is_acted_on || words::stems(&said.part.text).len() >= SHORTEST_TASK_WORDS)
+/// The indexes of the messages that set the first task. No list has every greeting, so a short message that nothing is
+/// done about counts only together with the next.
+fn opening<'a>(archive: &'a Archive, said: &mut dyn Iterator<Item = Placed<'a>>) -> Vec<usize> {
+    let mut opening = Vec::new();
+    for Placed { index, part, .. } in said {
+        let is_long = part.tokens > LONGEST_GREETING_TOKENS;
+        let greets = !is_long && cues::opens_with_a_greeting(&part.text) && !part.text.contains(char::is_numeric);
+        let is_acted_on = archive.parts(index + 1).any(|next| next.source.is_action());
+        if !greets && (is_acted_on || words::stems(&part.text).len() >= SHORTEST_TASK_WORDS) {
+            opening.push(index);
+            if is_long || is_acted_on || opening.len() > 1 {
+                break;
+            }
+        }
+    }
+    opening
 }
 
 /// Drops the quotes that say least for their size until the rest fit. The opening task and the latest words stay.
@@ -117,8 +129,9 @@ struct Weighed<'a> {
 fn weigh<'a>(quotes: &'a [Entry], sizes: &[u64]) -> Vec<Weighed<'a>> {
     let (mut weighed, mut holding) = (Vec::new(), FxHashMap::<u32, f64>::default());
     for (quote, &size) in quotes.iter().zip(sizes) {
-        let mut stems = words::distinct_stems(quote.text());
+        let mut stems = words::stems(quote.text());
         stems.truncate(WEIGHED_WORDS);
+        let stems = words::distinct(stems);
         stems.iter().for_each(|stem| *holding.entry(*stem).or_default() += 1.0);
         weighed.push(Weighed { text: quote.text(), size, stems, rarest: 0.0, rank: 0.0 });
     }
