@@ -9,10 +9,11 @@
 mod chances;
 mod evidence;
 mod features;
+mod names;
 mod source;
 mod trees;
 
 pub use chances::Chances;
 pub use evidence::{Evidence, KEEP_ROUNDS};
-pub use features::names as feature_names;
+pub use names::all as feature_names;
 pub use source::{Call, Effect, Kind, Source};

@@ -6,7 +6,8 @@
 
 use std::sync::LazyLock;
 
-use crate::features::{self, LEVELS, OF_THE_PASSAGE, OF_THE_TERM, PassageFeatures, SourceFeatures, TermFeatures};
+use crate::features::{LEVELS, PassageFeatures, SourceFeatures, TermFeatures};
+use crate::names::{OF_THE_PASSAGE, OF_THE_SOURCE, OF_THE_TERM};
 
 const MOST_TREES: usize = 64;
 const MOST_LEAVES: usize = 16;
@@ -41,45 +42,37 @@ impl Reachable {
     }
 }
 
-#[derive(Debug)]
-pub(crate) struct Trees {
-    /// What each level of each feature leaves reachable, in the order of [`features::names`].
-    by_level: Vec<[Reachable; LEVELS]>,
-    leaves: Vec<[i32; MOST_LEAVES]>,
-    names: Vec<&'static str>,
+/// The leaves of each tree, and for each split its tree, its feature, and the levels and the leaves of its left branch.
+struct Weights {
+    leaves: &'static [[i16; MOST_LEAVES]],
+    trees: &'static [u8],
+    features: &'static [u8],
+    highest_levels: &'static [u8],
+    left_leaves: &'static [u16],
 }
 
-pub(crate) static TREES: LazyLock<Trees> =
-    LazyLock::new(|| Trees::read(include_str!("weights.txt")).expect("a test reads the weights"));
+const WEIGHTS: Weights = include!(concat!(env!("OUT_DIR"), "/weights.rs"));
+const _: () = assert!(WEIGHTS.leaves.len() <= MOST_TREES);
+
+#[derive(Debug)]
+pub(crate) struct Trees {
+    /// What each level of each feature leaves reachable, in the order of their names.
+    by_level: Vec<[Reachable; LEVELS]>,
+}
+
+pub(crate) static TREES: LazyLock<Trees> = LazyLock::new(Trees::new);
 
 impl Trees {
-    /// Each line is a tree, with a node ahead of its two branches: `feature<=level`, or a leaf's number.
-    fn read(weights: &str) -> Option<Self> {
-        let names = features::names();
-        let mut trees = Self { by_level: vec![[Reachable::ALL; LEVELS]; names.len()], leaves: Vec::new(), names };
-        for line in weights.lines().filter(|line| !line.starts_with('#')) {
-            let (tree, mut leaves) = (trees.leaves.len(), Vec::new());
-            trees.read_branch(tree, &mut line.split(' '), &mut leaves)?;
-            leaves.resize(MOST_LEAVES, 0);
-            trees.leaves.push(leaves.try_into().ok()?);
+    fn new() -> Self {
+        let features = OF_THE_TERM.len() + OF_THE_PASSAGE.len() + OF_THE_SOURCE.len();
+        let mut by_level = vec![[Reachable::ALL; LEVELS]; features];
+        for (split, tree) in WEIGHTS.trees.iter().enumerate() {
+            let (feature, highest) = (WEIGHTS.features[split], WEIGHTS.highest_levels[split]);
+            for reachable in &mut by_level[usize::from(feature)][usize::from(highest) + 1..] {
+                reachable.rule_out(usize::from(*tree), WEIGHTS.left_leaves[split].into());
+            }
         }
-        Some(trees)
-    }
-
-    fn read_branch(&mut self, tree: usize, nodes: &mut std::str::Split<'_, char>, leaves: &mut Vec<i32>) -> Option<()> {
-        let node = nodes.next().filter(|_| tree < MOST_TREES && leaves.len() < MOST_LEAVES)?;
-        let Some((name, highest)) = node.split_once("<=") else {
-            leaves.push(node.parse().ok()?);
-            return Some(());
-        };
-        let feature = self.names.iter().position(|known| *known == name)?;
-        let first = leaves.len();
-        self.read_branch(tree, nodes, leaves)?;
-        let left = (1 << leaves.len()) - (1 << first);
-        for reachable in self.by_level[feature].iter_mut().skip(highest.parse::<usize>().ok()? + 1) {
-            reachable.rule_out(tree, left);
-        }
-        self.read_branch(tree, nodes, leaves)
+        Self { by_level }
     }
 
     pub(crate) fn for_source(&self, features: &SourceFeatures) -> Reachable {
@@ -93,7 +86,8 @@ impl Trees {
     /// The share of a refetch that having the term in view is expected to save.
     pub(crate) fn chance(&self, passage: Reachable, features: &TermFeatures) -> f64 {
         let reachable = passage.narrowed(&self.by_level, features);
-        let sum: i32 = self.leaves.iter().enumerate().map(|(tree, leaves)| leaves[reachable.first_leaf(tree)]).sum();
+        let trees = WEIGHTS.leaves.iter().enumerate();
+        let sum: i32 = trees.map(|(tree, leaves)| i32::from(leaves[reachable.first_leaf(tree)])).sum();
         let odds = exp2(f64::from(sum) / LEAF_UNIT);
         odds / (1.0 + odds)
     }
@@ -131,21 +125,15 @@ mod tests {
         let mut rng = fastrand::Rng::with_seed(1);
         for _ in 0..200 {
             let most = rng.u8(1..=LEVELS as u8);
-            let levels: Vec<_> = features::names().iter().map(|_| rng.u8(..most)).collect();
+            let levels: Vec<_> = crate::names::all().iter().map(|_| rng.u8(..most)).collect();
             let (term, rest) = levels.split_first_chunk().unwrap();
             let (passage, source) = rest.split_first_chunk().unwrap();
-            let level_of = |name: &str| levels[features::names().iter().position(|known| *known == name).unwrap()];
+            let level_of = |name: &str| levels[crate::names::all().iter().position(|known| *known == name).unwrap()];
             let trees = include_str!("weights.txt").lines().filter(|line| !line.starts_with('#'));
             let sum: i32 = trees.map(|tree| walk(&mut tree.split(' '), &level_of)).sum();
             let odds = exp2(f64::from(sum) / LEAF_UNIT);
             let reachable = TREES.for_passage(TREES.for_source(source.try_into().unwrap()), passage);
             assert_eq!(TREES.chance(reachable, term), odds / (1.0 + odds));
         }
-    }
-
-    #[test]
-    fn weights_for_other_features_are_refused() {
-        assert!(Trees::read("shape<=1 5 7").is_some());
-        assert!(Trees::read("colour<=1 5 7").is_none() && Trees::read("shape<=1 5").is_none());
     }
 }

@@ -8,6 +8,7 @@ pub mod ids;
 pub mod json;
 pub mod lines;
 pub mod passages;
+mod stemming;
 pub mod terms;
 pub mod tokens;
 pub mod words;

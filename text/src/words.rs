@@ -3,11 +3,8 @@
 use rustc_hash::FxHashSet;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::case;
+use super::stemming::{SHORTEST_STEM, STEM_LETTERS, folded, is_accent, stem, without_leading_zeros, without_prefix};
 
-/// A word is matched by this many of its first letters. Most languages inflect at the end, so this stems them all.
-const STEM_LETTERS: usize = 6;
-const SHORTEST_STEM: usize = 3;
 /// From these lengths on, a word may be several that are joined. German nouns start with a capital.
 const SHORTEST_JOINED_NOUN: usize = 12;
 const SHORTEST_JOINED: usize = 15;
@@ -17,14 +14,6 @@ const MOST_GROUPS: usize = 4;
 const SHORTEST_HASH: usize = 8;
 const SHORTEST_LONG_NUMBER: usize = 9;
 const ABBREVIATED: usize = 7;
-/// English and Russian endings, which short words would keep otherwise. The first that fits goes.
-const ENDINGS: [&str; 8] = ["ies", "ied", "ing", "ed", "es", "s", "e", "y"];
-const CYRILLIC_ENDINGS: &str = "ами ями ом ем ам ям ах ях ов ев ой ей ый ий ая ое ые а я о е у ю ы и ь й";
-/// Arabic and Hebrew join their articles and prepositions to the start of a word.
-const PREFIXES: &str = "وال بال لل ال ב ה ו ל מ ש כ";
-/// The letters from U+00E0 to U+017F without their accents. A dash stands for one that has none.
-const UNACCENTED: &[u8; 160] = b"aaaaaa-ceeeeiiii-nooooo-ouuuuy-y\
-    aaaaaaccccccccddddeeeeeeeeeegggggggghhhhiiiiiiiiii--jjkk-llllllllllnnnnnn---oooooo--rrrrrrssssssssttttttuuuuuuuuuuuuwwyyyzzzzzz-";
 
 /// Whether a character belongs to a script that has no spaces between its words, or no space ahead of their endings.
 pub fn is_unspaced(letter: char) -> bool {
@@ -44,6 +33,7 @@ pub fn stems_to_find_by(text: &str) -> Vec<u32> {
 }
 
 /// The first of each stem, in order.
+#[inline]
 pub fn distinct(mut stems: Vec<u32>) -> Vec<u32> {
     let mut seen = FxHashSet::default();
     stems.retain(|stem| seen.insert(*stem));
@@ -60,35 +50,8 @@ fn hashed(text: &str, looks_within: bool) -> Vec<u32> {
     };
     let mut rest = text;
     while let Some(word) = next_word(&mut rest) {
-        let is_compound = word.bytes().skip(1).any(|byte| byte.is_ascii() && !byte.is_ascii_lowercase())
-            || word.as_bytes()[0].is_ascii_digit();
-        let is_shouted = is_compound && word.bytes().all(|byte| byte.is_ascii_uppercase());
-        add(word, !is_compound || is_shouted);
-        let shortest_joined =
-            if word.as_bytes()[0].is_ascii_uppercase() { SHORTEST_JOINED_NOUN } else { SHORTEST_JOINED };
-        if looks_within && !is_compound && (shortest_joined..=LONGEST_JOINED).contains(&word.len()) {
-            let starts = word.char_indices().skip(SHORTEST_STEM).take_while(|(at, _)| at + STEM_LETTERS <= word.len());
-            starts.filter(|(_, letter)| letter.is_ascii()).for_each(|(at, _)| add(&word[at..], true));
-        }
-        if let Some(number) = with_its_groups(word, rest) {
-            add(&number, false);
-        }
-        if is_compound && !is_shouted {
-            // People write a brand such as "iPhone" in lower case too.
-            if word.bytes().all(|byte| byte.is_ascii_alphabetic()) {
-                add(word, true);
-            }
-            let mut add_piece = |piece: &str| {
-                if piece.len() < word.len() {
-                    add(piece, true);
-                }
-            };
-            match looks_within {
-                true if is_a_hash(word) => add(&word[..ABBREVIATED], false),
-                true => pieces(word).for_each(&mut add_piece),
-                false => parts(word).for_each(&mut add_piece),
-            }
-        }
+        visit_forms(word, looks_within, &mut add);
+        with_its_groups(word, rest).into_iter().for_each(|number| add(&number, false));
     }
     visit_ends_of_long_numbers(text, &mut |digits| add(digits, false));
     let mixed = if text.is_ascii() { "" } else { text };
@@ -97,6 +60,33 @@ fn hashed(text: &str, looks_within: bool) -> Vec<u32> {
         starts.windows(2).chain(starts.windows(3)).for_each(|span| add(&run[span[0]..span[span.len() - 1]], false));
     }
     stems
+}
+
+/// Visits a word and its parts, and says of each whether it is to be stemmed.
+fn visit_forms(word: &str, looks_within: bool, visit: &mut dyn FnMut(&str, bool)) {
+    let first = word.as_bytes()[0];
+    let is_compound =
+        first.is_ascii_digit() || word.bytes().skip(1).any(|byte| byte.is_ascii() && !byte.is_ascii_lowercase());
+    let is_plain = !is_compound || word.bytes().all(|byte| byte.is_ascii_uppercase());
+    visit(word, is_plain);
+    let shortest_joined = if first.is_ascii_uppercase() { SHORTEST_JOINED_NOUN } else { SHORTEST_JOINED };
+    if looks_within && !is_compound && (shortest_joined..=LONGEST_JOINED).contains(&word.len()) {
+        let starts = word.char_indices().skip(SHORTEST_STEM).take_while(|(at, _)| at + STEM_LETTERS <= word.len());
+        starts.filter(|(_, letter)| letter.is_ascii()).for_each(|(at, _)| visit(&word[at..], true));
+    }
+    if is_plain {
+        return;
+    }
+    // People write a brand such as "iPhone" in lower case too.
+    if word.bytes().all(|byte| byte.is_ascii_alphabetic()) {
+        visit(word, true);
+    }
+    let within: &mut dyn Iterator<Item = &str> = match looks_within {
+        true if is_a_hash(word) => return visit(&word[..ABBREVIATED], false),
+        true => &mut pieces(word),
+        false => &mut parts(word),
+    };
+    within.filter(|piece| piece.len() < word.len()).for_each(|piece| visit(piece, true));
 }
 
 /// "4,350" is also 4350. `rest` is what follows the word.
@@ -158,69 +148,6 @@ fn next_word<'a>(rest: &mut &'a str) -> Option<&'a str> {
     (start < end).then(|| &text[start..end])
 }
 
-/// Most words are in lower case already, and have no accents. The others are copied to `buffer`.
-fn folded<'a>(word: &'a str, buffer: &'a mut String) -> &'a str {
-    if word.bytes().all(|byte| byte.is_ascii() && !byte.is_ascii_uppercase()) {
-        return word;
-    }
-    buffer.clear();
-    if word.is_ascii() {
-        buffer.push_str(word);
-        buffer.make_ascii_lowercase();
-    } else {
-        buffer.extend(word.chars().map(case::lower).filter(|letter| !is_accent(*letter)).map(unaccented));
-        if buffer.contains('ß') {
-            *buffer = buffer.replace('ß', "ss");
-        }
-    }
-    buffer
-}
-
-/// Whether a character is a mark that joins the letter before it: a Latin accent, an Arabic vowel, or one of Devanagari's.
-fn is_accent(letter: char) -> bool {
-    matches!(letter, '\u{300}'..='\u{36f}' | '\u{640}' | '\u{64b}'..='\u{652}' | '\u{93c}' | '\u{94d}')
-}
-
-/// The letter or digit that a person would type in the place of this one.
-fn unaccented(letter: char) -> char {
-    let shifted = |first: char, plain: u8| char::from(plain + (letter as u32 - first as u32) as u8);
-    match letter {
-        'à'..='ſ' if UNACCENTED[letter as usize - 0xE0] != b'-' => UNACCENTED[letter as usize - 0xE0].into(),
-        'ạ'..='ặ' => 'a',
-        'ẹ'..='ệ' => 'e',
-        'ỉ'..='ị' => 'i',
-        'ọ'..='ợ' | 'ơ' => 'o',
-        'ụ'..='ự' | 'ư' => 'u',
-        'ỳ'..='ỹ' => 'y',
-        'ά' => 'α',
-        'έ' => 'ε',
-        'ή' => 'η',
-        'ί' | 'ϊ' | 'ΐ' => 'ι',
-        'ό' => 'ο',
-        'ύ' | 'ϋ' | 'ΰ' => 'υ',
-        'ώ' => 'ω',
-        'ς' => 'σ',
-        '\u{622}' | '\u{623}' | '\u{625}' => '\u{627}',
-        '\u{660}'..='\u{669}' => shifted('\u{660}', b'0'),
-        '０'..='ｚ' => shifted('０', b'0'),
-        _ => letter,
-    }
-}
-
-fn without_leading_zeros(word: &str) -> &str {
-    &word[word.bytes().take(word.len().saturating_sub(1)).take_while(|byte| *byte == b'0').count()..]
-}
-
-/// A word may only seem to have a prefix, so it counts both with it and without.
-fn without_prefix(word: &str) -> Option<&str> {
-    word.starts_with(|first| matches!(first, '\u{5d0}'..='\u{6ff}')).then_some(())?;
-    PREFIXES.split(' ').find_map(|prefix| word.strip_prefix(prefix)).filter(|rest| is_long_enough(rest))
-}
-
-fn is_long_enough(stem: &str) -> bool {
-    stem.chars().nth(SHORTEST_STEM - 1).is_some()
-}
-
 /// The parts of a name such as `max_tokens` or `readFile`.
 pub fn parts(name: &str) -> impl Iterator<Item = &str> {
     let continues = |one: &u8, next: &u8| !(one.is_ascii_lowercase() && next.is_ascii_uppercase());
@@ -243,31 +170,6 @@ fn pieces(name: &str) -> impl Iterator<Item = &str> {
         (piece, rest) = rest.split_at((1..bytes.len()).find(starts_anew).unwrap_or(bytes.len()));
         (!piece.is_empty()).then_some(piece)
     })
-}
-
-fn stem(word: &str) -> &str {
-    if word.as_bytes().first().is_some_and(u8::is_ascii_digit) {
-        return word;
-    }
-    let mut endings = ENDINGS.iter().filter(|ending| ending.as_bytes().last() == word.as_bytes().last());
-    let without = |ending: &str| word.strip_suffix(ending).filter(|bare| is_long_enough(bare));
-    let bare = match word.chars().next() {
-        Some('а'..='я') => CYRILLIC_ENDINGS.split(' ').find_map(without),
-        // Hindi inflects with the vowel signs at the end of a word.
-        Some('अ'..='ह') => Some(word.trim_end_matches(|last| matches!(last, '\u{902}' | '\u{93e}'..='\u{94c}'))),
-        _ => endings.find_map(|ending| without(ending)),
-    };
-    // A doubled letter comes and goes with the ending, as in "shipped".
-    let bare = match bare.unwrap_or(word).as_bytes() {
-        [start @ .., one, other] if one == other && one.is_ascii() && start.len() + 1 >= SHORTEST_STEM => {
-            &word[..=start.len()]
-        }
-        bare => &word[..bare.len()],
-    };
-    match bare.len() <= STEM_LETTERS {
-        true => bare,
-        false => &bare[..bare.char_indices().nth(STEM_LETTERS).map_or(bare.len(), |(at, _)| at)],
-    }
 }
 
 #[cfg(test)]
