@@ -1,4 +1,4 @@
-//! Looks for a long text in a longer one, such as a passage in a ledger.
+//! Looks for one text in another, such as a passage in a ledger.
 
 /// The standard search is as quick for a part below this many bytes.
 const LONG_PART: usize = 32;
@@ -27,6 +27,16 @@ pub(crate) fn contains(text: &str, part: &str) -> bool {
         end += slides[pair];
     }
     false
+}
+
+/// Does what [`str::rsplit_once`] does. The standard search from the end would add a kilobyte to the wasm module.
+pub(crate) fn split_at_last<'a>(text: &'a str, mark: &str) -> Option<(&'a str, &'a str)> {
+    let at = text.as_bytes().windows(mark.len()).rposition(|window| window == mark.as_bytes())?;
+    Some((&text[..at], &text[at + mark.len()..]))
+}
+
+pub(crate) fn without_end<'a>(text: &'a str, end: &str) -> &'a str {
+    text.strip_suffix(end).unwrap_or(text)
 }
 
 #[cfg(test)]

@@ -10,6 +10,7 @@ use serde::de::value::{EnumAccessDeserializer, StrDeserializer};
 use serde::de::{self, DeserializeOwned, DeserializeSeed, Error as _, Expected, Unexpected, Visitor};
 use serde_json::{Error as Mismatch, Number, Value};
 
+use super::substring::split_at_last;
 use crate::base::error::{Error, ErrorCode};
 
 type Result<T, E = Mismatch> = std::result::Result<T, E>;
@@ -35,7 +36,7 @@ pub(crate) fn read_variant<T: DeserializeOwned>(name: &str, fields: &Value) -> R
 
 /// Serde names Rust's types, which mean nothing in Python or JavaScript.
 fn in_plain_words(message: String) -> String {
-    let Some((found, expected)) = message.rsplit_once(", expected ") else { return message };
+    let Some((found, expected)) = split_at_last(&message, ", expected ") else { return message };
     let expected = match expected.split(' ').next() {
         Some("u32") => "a whole number from 0 to 4,294,967,295",
         Some("u16" | "u64" | "usize") => "a whole number of 0 or more",

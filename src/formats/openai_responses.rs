@@ -9,6 +9,7 @@ use super::{Answer, Dialect, Shape};
 use crate::base::error::Result;
 use crate::base::json::{elements, first, string};
 use crate::base::patch::{Patch, Path, path};
+use crate::base::substring::without_end;
 use crate::model::media::Media;
 use crate::model::message::{Block, Kind, Role};
 use crate::model::profile::{Profile, Provider};
@@ -213,11 +214,11 @@ fn role(message: &Value) -> Result<Role> {
 /// Reads a built-in tool's call or output as a function's. The client answers such a call in its own time and shape.
 fn built_in(item: &Value, program: String) -> Option<(Role, Block)> {
     let kind = string(&item["type"]);
-    let (call, arguments) = BUILT_IN_CALLS.into_iter().find(|(call, _)| *call == kind.trim_end_matches("_output"))?;
+    let (call, arguments) = BUILT_IN_CALLS.into_iter().find(|(call, _)| *call == without_end(kind, "_output"))?;
     let id = first(item, &["/call_id", "/id"])?.as_str()?;
     if kind == call {
         let arguments = item.get(arguments).unwrap_or(&item["actions"]);
-        let call = Block::call(Path::new(), id, call.trim_end_matches("_call"), arguments);
+        let call = Block::call(Path::new(), id, without_end(call, "_call"), arguments);
         return Some((Role::Assistant, Block { pending: true, program, ..call }));
     }
     let text = |text: &Value| Block::text(Path::new(), string(text));

@@ -3,6 +3,7 @@
 use serde_json::{Map, Value};
 
 use crate::base::json;
+use crate::base::substring::split_at_last;
 use crate::model::message::Block;
 
 const LONGEST_TAG: usize = 100;
@@ -24,7 +25,7 @@ struct Element<'a> {
 
 impl WrittenCall {
     pub(super) fn ending(reply: &str) -> Option<Self> {
-        let (ahead, tag) = reply.trim_end().strip_suffix('>')?.rsplit_once("</")?;
+        let (ahead, tag) = split_at_last(reply.trim_end().strip_suffix('>')?, "</")?;
         let opens =
             |at: &usize| ahead[at + 1..].strip_prefix(tag).is_some_and(|rest| rest.starts_with(['>', ' ', '=']));
         let start = (tag.len() <= LONGEST_TAG).then(|| ahead.rmatch_indices('<').map(|(at, _)| at).find(opens))??;

@@ -3,6 +3,7 @@
 use super::edit::Touched;
 use super::{At, Item, Slot, View, ledger};
 use crate::base::error::Result;
+use crate::base::substring::split_at_last;
 use crate::model::edit::Tier;
 use crate::model::message::Kind;
 
@@ -48,7 +49,9 @@ impl View {
             return Ok(false);
         };
         let (block, dialect) = (block.clone(), self.format.dialect());
-        let (said, ours) = block.text.split_at(block.text.rfind(ledger::RECALLED).unwrap_or(block.text.len()));
+        let (said, ours) = block
+            .text
+            .split_at(split_at_last(&block.text, ledger::RECALLED).map_or(block.text.len(), |(said, _)| said.len()));
         if ledger::struck(ours, is_gone).is_none() {
             return Ok(false);
         }

@@ -1,6 +1,7 @@
 //! The exit code that a host writes, as plain text, ahead of a command's output or behind it.
 
 use crate::base::lines::Lines;
+use crate::base::substring::without_end;
 use crate::base::words::is_among;
 
 /// The code is looked for in this many lines at each end of a result. Hosts put other facts beside it.
@@ -14,7 +15,7 @@ const NO_ERROR: &str = "Error: (none)";
 /// A command's exit code, and its output without the host's lines around it.
 pub(super) fn unwrap(text: &str) -> Option<(i32, &str)> {
     if let Some((code, rest)) = text.strip_prefix("<returncode>").and_then(|rest| rest.split_once("</returncode>")) {
-        return Some((code.parse().ok()?, rest.trim().trim_start_matches("<output>").trim_end_matches("</output>")));
+        return Some((code.parse().ok()?, without_end(rest.trim().trim_start_matches("<output>"), "</output>")));
     }
     let (mut code, mut start, mut at) = (None, 0, 0);
     for line in Lines(text).take(FRAME_LINES) {
@@ -40,7 +41,7 @@ pub(super) fn unwrap(text: &str) -> Option<(i32, &str)> {
             output = ahead;
         }
     }
-    Some((closing?, output.trim_ascii_end().trim_end_matches(NO_ERROR)))
+    Some((closing?, without_end(output.trim_ascii_end(), NO_ERROR)))
 }
 
 /// Reads a line such as "Exit code: 1" or "[Process exited with code 137.]".

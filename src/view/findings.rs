@@ -55,7 +55,7 @@ pub(super) fn headline(text: &str) -> Option<&str> {
         let mut telling = last_lines(text, SUCCESS_LINES).filter(|line| is_verdict(line) || is_error(line));
         last.or_else(|| telling.next().filter(|line| is_verdict(line)))
     };
-    let raised = || text.rsplit_once(TRACEBACK)?.1.lines().find(|line| line.starts_with(char::is_alphabetic));
+    let raised = || text.split(TRACEBACK).skip(1).last()?.lines().find(|line| line.starts_with(char::is_alphabetic));
     let failure = last_lines(text, FAILURE_LINES).find(|line| is_failure(line));
     let line = failure.or_else(closing).or_else(raised).or_else(|| text.lines().rfind(|line| is_exception(line)));
     line.or_else(|| text.lines().find(|line| is_error(line))).map(str::trim)

@@ -5,6 +5,7 @@
 
 use std::ops::Range;
 
+use crate::base::substring::split_at_last;
 use crate::base::wrapper::{enclose, escape, gist, open};
 use crate::base::{json, tokens};
 use crate::model::reference::Ref;
@@ -228,7 +229,7 @@ impl Topic {
             literal.and_then(|literal| serde_json::from_str(&attributes[literal]).ok()).unwrap_or_default()
         };
         let file = || {
-            let (path, state) = attributes.strip_prefix(" path=")?.rsplit_once(" state=")?;
+            let (path, state) = split_at_last(attributes.strip_prefix(" path=")?, " state=")?;
             Some(Self::File { path: serde_json::from_str(path).ok()?, current: state == "\"current\"" })
         };
         let known = match tag {

@@ -2,6 +2,7 @@
 //!
 //! Mistaking the user's words for something else loses them, so a text is theirs unless it plainly is not.
 
+use crate::base::substring::{split_at_last, without_end};
 use crate::base::words;
 use crate::model::message::{Block, Kind, Message, Role};
 
@@ -84,8 +85,7 @@ pub(crate) fn ends_in_an_action(message: &Message) -> bool {
         || text.ends_with('>') && text.rsplit_once('<').is_some_and(|(_, tag)| tag.starts_with('/'))
         || text.contains("\nAction Input:")
         || text.starts_with('{') && text.ends_with('}') && CALL_KEYS.iter().any(|key| text.contains(key))
-        || text
-            .trim_end_matches("\nPAUSE")
+        || without_end(text, "\nPAUSE")
             .lines()
             .next_back()
             .is_some_and(|line| line.starts_with("Action") && line.contains(": "))
@@ -93,7 +93,7 @@ pub(crate) fn ends_in_an_action(message: &Message) -> bool {
 
 /// Splits a reply that ends in a fence into the words ahead of that, its language and its content.
 pub(crate) fn fenced(reply: &str) -> Option<(&str, &str, &str)> {
-    let (prose, fence) = reply.trim_end().strip_suffix("```")?.rsplit_once("```")?;
+    let (prose, fence) = split_at_last(reply.trim_end().strip_suffix("```")?, "```")?;
     let (language, content) = fence.split_once('\n')?;
     Some((prose, language.trim(), content))
 }
