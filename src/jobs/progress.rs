@@ -14,7 +14,7 @@ const MAX_FAILURES: u32 = 3;
 /// How long an open breaker waits before it lets one job try again.
 const BREAKER_REST: Millis = 10 * MINUTE;
 /// Background jobs fail unseen and may be billed, so each further failure doubles their rest, at most this often.
-const MOST_DOUBLINGS: usize = 7;
+const MOST_DOUBLINGS: usize = 4;
 
 /// Where a piece of work stands.
 pub(crate) enum Progress<'a> {

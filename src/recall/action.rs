@@ -16,13 +16,15 @@ const LOOKING: &str = "read get list search grep glob view find fetch query show
 const WRITING: &str =
     "write edit multiedit patch replace create insert update append modify delete remove move rename save";
 const ACTING: &str = "add set send post cancel";
+/// Besides those that write, tools with these words in their names change the record whose id they are given.
+const CHANGING: &str = "set cancel close approve reject assign resolve merge archive mark exchange return";
 const SHELLS: &str = "bash sh shell powershell exec terminal command cmd python";
 /// A tool that only passes a call on names the other tool in this argument.
 const INNER_TOOL: &str = "tool_name: ";
 /// Whatever its name, a tool with one of these arguments runs commands.
 const COMMANDS: [&str; 2] = ["command:", "cmd:"];
 /// An unknown tool that is given one of these may put it in the files that it names.
-const CONTENTS: [&str; 4] = ["content", "diff:", "body:", "data:"];
+const CONTENTS: [&str; 5] = ["content:", "\"content\":", "diff:", "body:", "data:"];
 /// The arguments that say what a call is for are looked for among this many.
 const LEADING_ARGUMENTS: usize = 4;
 const MOST_FILES: usize = 8;
@@ -35,7 +37,7 @@ pub(crate) struct Action {
     /// The files that it names, and the last part of each path, since an agent spells one path in several ways.
     pub paths: Vec<String>,
     pub files: Vec<Term>,
-    /// The ids of the orders, tickets or documents that it is about.
+    /// The ids of the orders, tickets or documents that it reads or changes.
     pub records: Vec<Term>,
     pub written: Vec<String>,
     /// Folders and patterns, any of whose files it may also write. The empty one stands for every file, as in a checkout.
@@ -48,10 +50,10 @@ pub(crate) struct Action {
 
 impl Action {
     /// `tool` is empty for a command in a reply's text, and `file` is empty unless an argument is known to be one.
-    pub(super) fn of(tool: &str, file: &str, arguments: &str) -> Self {
+    pub(crate) fn of(tool: &str, file: &str, arguments: &str) -> Self {
         let paths = if file.is_empty() { owned(&mut paths(arguments)) } else { vec![file.to_owned()] };
         match effect_of_tool(tool, arguments) {
-            Some(effect) => Self::of_tool(effect, paths, arguments),
+            Some(effect) => Self::of_tool(tool, effect, paths, arguments),
             None => {
                 let after_name = COMMANDS.iter().find_map(|name| Some(arguments.split_once(name)?.1));
                 Self::of_script(&script(after_name.filter(|_| !tool.is_empty()).unwrap_or(arguments)), paths)
@@ -59,10 +61,12 @@ impl Action {
         }
     }
 
-    fn of_tool(effect: Effect, paths: Vec<String>, arguments: &str) -> Self {
+    fn of_tool(tool: &str, effect: Effect, paths: Vec<String>, arguments: &str) -> Self {
         let has_content = || CONTENTS.iter().any(|name| arguments.contains(name));
         let may_write = if effect == Effect::Acts && has_content() { paths.clone() } else { Vec::new() };
-        let records = Lines(arguments).take(LEADING_ARGUMENTS).filter_map(record).collect();
+        let is_known = effect != Effect::Acts || words::parts(tool).any(|word| is_among(word, CHANGING));
+        let ids = Lines(arguments).take(LEADING_ARGUMENTS).filter(|_| is_known);
+        let records = ids.filter_map(|argument| record(tool, argument)).collect();
         let written = if effect == Effect::WritesFiles { paths.clone() } else { Vec::new() };
         let only_shows = effect == Effect::Looks;
         Self { effect, files: names_of(&paths), paths, records, written, may_write, is_shell: false, only_shows }
@@ -140,10 +144,13 @@ fn effect_of_tool(tool: &str, arguments: &str) -> Option<Effect> {
     }
 }
 
-/// The value of an argument such as `order_id`. Tools may give one id several names.
-fn record(argument: &str) -> Option<Term> {
-    let (name, value) = argument.trim_ascii_end().split_once(": ")?;
-    words::parts(name).last()?.eq_ignore_ascii_case("id").then(|| Term::of_file(value))
+/// The kind and the id of the record in an argument such as `order_id`. A bare `id` is of the kind that ends the tool's name.
+fn record(tool: &str, argument: &str) -> Option<Term> {
+    let (name, id) = argument.trim_ascii_end().split_once(": ")?;
+    match words::parts(tool).chain(words::parts(name)).collect::<Vec<_>>()[..] {
+        [.., kind, last] if is_among(last, "id") => Some(Term::of_file(&[&kind.to_ascii_lowercase(), id].join(" "))),
+        _ => None,
+    }
 }
 
 fn names_of(paths: &[String]) -> Vec<Term> {

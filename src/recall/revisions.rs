@@ -3,39 +3,42 @@
 
 use super::archive::Archive;
 use super::index::Hit;
-use super::part::{Placed, Source};
+use super::part::Source;
 use crate::base::words;
-use crate::view::cues::{self, Cue};
+use crate::view::cues::Cue;
 
 /// A reply may be revised within this many messages, as long as the user's later ones are too short for a new subject.
 const REACH: usize = 6;
 const FOLLOW_UP_TOKENS: u32 = 25;
+const MOST_REVISIONS: usize = 2;
 
-/// The first passage of each such reply. One sign will do for a short reply. A long one has many words and figures, so it
-/// needs two.
+/// The first passage of each of the last such replies. One sign will do for a short reply. A long one has many words and
+/// figures, so it needs two, and is otherwise on a new subject.
 pub(crate) fn of<'a>(archive: &'a Archive, hit: Hit<'a>) -> Vec<Hit<'a>> {
     let reach = if hit.placed.source == Source::Reply { REACH } else { 0 };
-    let later = (hit.placed.index + 1..=hit.placed.index + reach).flat_map(|index| archive.parts(index));
-    let stays_on_the_subject = |placed: &Placed<'_>| match placed.source {
-        Source::User if placed.index > hit.placed.index + 1 => placed.part.tokens <= FOLLOW_UP_TOKENS,
-        Source::Reply => !placed.part.passages().is_empty(),
-        _ => placed.part.passages().len() == 1,
-    };
-    let (retraction, mut revisions, mut was_asked) = (Cue::of_a_retraction(), Vec::new(), false);
-    for placed in later.take_while(stays_on_the_subject) {
-        let later = Hit { placed, passage: 0, ..hit };
-        if placed.source == Source::Reply {
-            let retracts = retraction.is_among(&words::stems(later.text()));
-            let has_new_figure = has_figure(hit.text()) && has_figure(later.text());
-            let revises = match placed.part.passages().len() {
-                1 => retracts || has_new_figure,
-                _ => retracts && has_new_figure || was_asked && (retracts || has_new_figure),
-            };
-            revisions.extend(revises.then_some(later));
+    let following = (hit.placed.index + 1..=hit.placed.index + reach).flat_map(|index| archive.parts(index));
+    let (retraction, doubt, mut revisions, mut is_doubted) =
+        (Cue::of_a_retraction(), Cue::of_a_doubt(), Vec::new(), false);
+    for placed in following.take_while(|placed| !placed.part.passages().is_empty()) {
+        let (later, is_short) = (Hit { placed, passage: 0, ..hit }, placed.part.passages().len() == 1);
+        let stems = words::stems(later.text());
+        let stays_on_the_subject = match placed.source {
+            Source::Reply => {
+                let has_new_figure = has_figure(hit.text()) && has_figure(later.text());
+                let signs = usize::from(retraction.is_among(&stems)) + usize::from(has_new_figure);
+                let revises = if is_short { signs > 0 } else { signs + usize::from(is_doubted) > 1 };
+                revisions.extend(revises.then_some(later));
+                is_short || revises
+            }
+            Source::User if placed.index > hit.placed.index + 1 => placed.part.tokens <= FOLLOW_UP_TOKENS,
+            _ => is_short,
+        };
+        if !stays_on_the_subject {
+            break;
         }
-        was_asked = placed.part.tokens <= FOLLOW_UP_TOKENS && cues::is_a_question(&placed.part.text);
+        is_doubted = doubt.is_among(&stems);
     }
-    revisions
+    revisions.split_off(revisions.len().saturating_sub(MOST_REVISIONS))
 }
 
 /// The number of an item in a list is no figure.

@@ -39,19 +39,20 @@ pub(super) struct BringBack;
 /// The user's new texts at the end of the view, the last first, if anything has left it.
 pub(crate) fn occasions(facts: &Facts<'_>) -> Vec<At> {
     let (cx, view) = (facts.cx, &*facts.view);
-    let new = view.position(cx.sent)..view.items.len();
+    let unseen = view.position(cx.sent)..view.items.len();
     // System messages and the start of a reply may follow them. Thinking there would be bound to the message as it is.
     let is_trailing = |item: &usize| {
         let message = &view.items[*item].message;
         message.role != Role::User && message.has_only(Kind::Text)
     };
-    let latest = new.rev().skip_while(is_trailing).take_while(|item| view.items[*item].message.role != Role::Assistant);
-    let said = latest.flat_map(|item| view.blocks(item..item + 1).rev()).filter(|(at, block)| {
+    let users_turn =
+        unseen.rev().skip_while(is_trailing).take_while(|item| view.items[*item].message.role != Role::Assistant);
+    let texts = users_turn.flat_map(|item| view.blocks(item..item + 1).rev()).filter(|(at, block)| {
         let item = &view.items[at.item];
         (item.origin, item.message.role, block.kind) == (Origin::Original, Role::User, Kind::Text)
             && Voice::of(&item.message, block) == Voice::User
     });
-    let said: Vec<_> = said.map(|(at, _)| at).take(MOST_QUERIES).collect();
+    let said: Vec<_> = texts.map(|(at, _)| at).take(MOST_QUERIES).collect();
     let is_due =
         BringBack.is_on(cx) && !cx.held && said.first().is_some_and(|at| view.items[at.item].patches.is_empty());
     if is_due && view.items.iter().any(|item| item.origin == Origin::Fold) { said } else { Vec::new() }
@@ -97,12 +98,12 @@ impl Tier for BringBack {
         let mut chosen: Vec<Hit<'_>> = Vec::new();
         for hit in search::distinct(clear) {
             // An answer must not come back without what revised it.
+            let group = [hit].into_iter().chain(revisions::of(cx.archive, hit)).chain(latest_variant(&hits, &hit));
             let before = chosen.len();
-            for hit in [hit].into_iter().chain(revisions::of(cx.archive, hit)).chain(latest_variant(&hits, &hit)) {
-                let is_chosen = chosen.iter().any(|other| other.is_same(&hit));
-                chosen.extend((is_hidden(hit.placed.index) && !is_chosen && !hit.is_among(&shown)).then_some(hit));
+            for member in group.filter(|member| is_hidden(member.placed.index) && !member.is_among(&shown)) {
+                chosen.extend(chosen.iter().all(|other| !other.is_same(&member)).then_some(member));
             }
-            if chosen.iter().map(|hit| tokens::count(hit.text()) + FRAME_TOKENS).sum::<u32>() > room {
+            if chosen.iter().map(|own| tokens::count(own.text()) + FRAME_TOKENS).sum::<u32>() > room {
                 chosen.truncate(before);
             }
         }

@@ -6,7 +6,7 @@ use crate::base::wrapper::escape;
 use crate::facts::{Facts, WayBack};
 use crate::model::edit::Change;
 use crate::model::message::Kind;
-use crate::recall;
+use crate::recall::{self, action::Action};
 use crate::view::{At, preview, transcript};
 
 /// About what the note under a first page takes.
@@ -34,7 +34,8 @@ pub(super) fn cut(facts: &Facts<'_>, at: At, kept: u32, keeps_media: bool, chang
     let is_whole = facts.view.slot(at).replaced.is_none();
     if is_whole && kept >= TERSE_BELOW_TOKENS && found.media.is_empty() {
         let is_said = found.kind == Kind::Text;
-        let web_page = if is_said { None } else { preview::of_web_page(&found.text) };
+        let web_page =
+            if is_said { None } else { preview::of_web_page(&found.text).filter(|_| !shows_a_file(facts, at)) };
         if is_said || web_page.is_some() {
             let place = changes.way_back(facts.cx, reference, || found.text.clone());
             let place = place.map(|place| format!(" For all of it: {place}")).unwrap_or_default();
@@ -81,6 +82,15 @@ pub(super) fn cut(facts: &Facts<'_>, at: At, kept: u32, keeps_media: bool, chang
         true => Change::Shorten { message, block, text },
         false => Change::Replace { message, block, text },
     });
+}
+
+/// An agent that reads a file wants its source, even if that is a web page.
+fn shows_a_file(facts: &Facts<'_>, result: At) -> bool {
+    facts.pairing.pairs.iter().rfind(|pair| pair.result == result).is_some_and(|pair| {
+        let call = facts.view.block(pair.call);
+        let action = Action::of(&call.name, &call.file, &call.text);
+        action.only_shows && (action.is_shell || !call.file.is_empty() && !call.text.contains("://"))
+    })
 }
 
 /// The question often follows a paste, so a message keeps its end as well as its start.

@@ -11,6 +11,7 @@ const CORRECTIONS: &str = "no actually instead rather sorry oops meant wait corr
 /// An assistant uses "no" and "wait" in every other reply, so it takes something back only with one of these.
 const RETRACTIONS: &str = "actually instead sorry apologise oops meant correction mistake wrong stattdessen entschuldigung \
     plutôt désolé disculpa perdón desculpe scusa вместо извините آسف 歉 錯 错 誤 訂 죄";
+const DOUBTS: &str = "sure really wrong better sicher wirklich sûr vraiment seguro certeza уверен 确 確";
 const THE_SPEAKER: &str = "i my me we our ich mein meine je j mon ma mes yo soy mi tengo sou meu minha sono mio \
     я меня мой моя 我 私 僕 저 제 أنا मैं मेरा मेरी मुझे";
 
@@ -28,6 +29,10 @@ impl Cue {
 
     pub(crate) fn of_a_retraction() -> Self {
         Self(words::stems(RETRACTIONS))
+    }
+
+    pub(crate) fn of_a_doubt() -> Self {
+        Self(words::stems(DOUBTS))
     }
 
     pub(crate) fn of_the_speaker() -> Self {

@@ -10,8 +10,6 @@ const FAILURE_WORDS: &str = "failed failing failures failure fail errors error";
 /// The number after "error:" or "failure:" is a code, and no count.
 const FAILURE_TALLIES: &str = "failed failures fail errors";
 const SUCCESS_STARTS: [&str; 7] = ["OK", "PASS", "BUILD ", "test result", "Tests:", "Plan: ", "Apply complete"];
-/// A count is one of a run's outcomes only if no word but one of these follows, unlike that in "5 failed banks".
-const AFTER_A_COUNT: &str = "in out of and with on test tests spec specs check checks found generated during";
 /// A record says how things stand behind one of these labels.
 const STATUS_LABELS: &str = "status state 状态 狀態 ステータス estado statut stato статус Статус";
 const STATUS_LINES: usize = 20;
@@ -22,7 +20,7 @@ const FAILURE_STARTS: [&str; 9] =
 /// Build tools put a level ahead of every line, and some test runners a mark ahead of each count.
 const LEVEL_MARKS: [&str; 2] = ["[INFO] ", "[info] "];
 const COUNT_MARKS: [&str; 2] = ["#", "ℹ"];
-const MOST_WORDS_OF_A_VERDICT: usize = 4;
+const WORDS_OF_PROSE: usize = 3;
 const TRACEBACK: &str = "Traceback (most recent call last):";
 const ERROR_STARTS: [&str; 10] =
     ["error", "Error", "ERROR", "fatal", "FATAL", "FAIL", "panic:", "npm ERR", "make: ***", "! [rejected]"];
@@ -104,13 +102,9 @@ fn is_above_zero(count: &str) -> bool {
 
 /// Whether a line counts some of the `outcomes` as "2 failed" and "2 tests failed" do.
 fn counts(line: &str, outcomes: &str) -> bool {
-    let is_plain = |word: &str| word.bytes().all(|byte| byte.is_ascii_lowercase());
-    let is_outcome = |word: &str| is_plain(word) && is_among(word, outcomes);
-    let is_about_something_else = |word: &str| {
-        let next = line.split(' ').skip_while(|own| *own != word).nth(1).unwrap_or_default();
-        !next.is_empty() && is_plain(next) && !is_among(next, AFTER_A_COUNT)
-    };
-    neighbours(line).any(|(count, word)| is_above_zero(count) && is_outcome(word) && !is_about_something_else(word))
+    let is_outcome =
+        |word: &str| word.starts_with(|first: char| first.is_ascii_lowercase()) && is_among(word, outcomes);
+    neighbours(line).any(|(count, word)| is_above_zero(count) && is_outcome(word))
 }
 
 /// Whether it does so as "Failed: 2" and "# fail 2" do.
@@ -143,15 +137,17 @@ fn opens_with(line: &str, verdict: &str) -> bool {
     let line = LEVEL_MARKS.iter().find_map(|mark| line.strip_prefix(mark)).unwrap_or(line);
     line.strip_prefix(verdict).is_some_and(|rest| {
         let goes_on = matches!(verdict, "OK" | "PASS") && rest.starts_with(char::is_alphabetic);
-        let is_prose = matches!(verdict, "OK" | "PASS") && is_a_sentence(rest);
-        (!goes_on || rest.starts_with("ED")) && !is_prose && !rest.trim_ascii_start().starts_with('|')
+        (!goes_on || rest.starts_with("ED")) && !rest.trim_ascii_start().starts_with('|')
     })
 }
 
-/// Whether some words that follow a label are only prose.
-fn is_a_sentence(words: &str) -> bool {
-    let is_plain = |byte: u8| byte.is_ascii_lowercase() || b" ,".contains(&byte);
-    words.trim_end_matches('.').bytes().all(is_plain) && words.split(' ').count() > MOST_WORDS_OF_A_VERDICT
+/// Whether a headline reads like prose, as "2 failed delivery attempts" does, and so may be no verdict at all.
+pub(super) fn is_prose(headline: &str) -> bool {
+    let mut in_a_row = 0;
+    headline.split(' ').any(|word| {
+        in_a_row = if word.bytes().all(|byte| byte.is_ascii_lowercase()) { in_a_row + 1 } else { 0 };
+        in_a_row >= WORDS_OF_PROSE
+    })
 }
 
 /// Whether a line names an exception, as the last one of a traceback does.
@@ -162,9 +158,8 @@ fn is_exception(line: &str) -> bool {
 
 fn is_error(line: &str) -> bool {
     let bare = line.trim_start_matches(FRAMES);
-    let is_labelled = |start: &&str| {
-        bare.strip_prefix(start).is_some_and(|rest| rest.starts_with([':', '[', ' ', '!', 'E']) && !is_a_sentence(rest))
-    };
+    let is_labelled =
+        |start: &&str| bare.strip_prefix(start).is_some_and(|rest| rest.starts_with([':', '[', ' ', '!', 'E']));
     let is_a_field_in_code = line.starts_with(' ') && line.ends_with([';', ',']);
     ERROR_STARTS.iter().any(is_labelled) && !is_a_field_in_code && bare.split_ascii_whitespace().nth(1) != Some("|")
         || is_logged_error(bare)
@@ -247,8 +242,6 @@ mod tests {
             "The account is locked.\nPASSWORD unchanged\n",
             "interface Reply {\n  error: string | null;\n}\n",
             "Failed: 0\n",
-            "Monday: 2 failed delivery attempts\nIn 2023, 5 failed banks held 548 billion.\n",
-            "Error handling is described in the next chapter.\nPASS holders may use the lounge\n",
             "commit 1\n    TypeError: fix it\n",
             "FAILURE_LIMIT = 3\nif level == ERROR or quiet:\n",
         ] {

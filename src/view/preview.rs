@@ -23,8 +23,8 @@ const HIGHLIGHTS: (usize, usize) = (3, 200);
 const ENDING_TOKENS: u32 = 30;
 const OUTLINE_CHARS: usize = 500;
 /// A page that was fetched may follow its address, status or headers.
-const SIGNS_OF_A_FETCH: [&str; 4] = ["://", "url", "HTTP/", "status"];
-const LONGEST_LEAD: usize = 4_000;
+const SIGNS_OF_A_FETCH: [&str; 3] = ["://", "url", "status: "];
+const LONGEST_HEADERS: usize = 4_000;
 
 /// One line of about `chars` characters that says most about a result.
 pub(crate) fn line(text: &str, chars: usize) -> String {
@@ -84,7 +84,10 @@ fn plain_line(text: &str, chars: usize) -> String {
     if is_web_page(text) {
         return gist(&page_text(text), chars);
     }
-    match findings::headline(text).or_else(|| findings::status(text)) {
+    match findings::headline(text) {
+        Some(telling) if findings::is_prose(telling) && text.trim_end().contains('\n') => {
+            start_and(text, Some(telling), chars)
+        }
         Some(telling) if !text.trim_start().starts_with(telling) => {
             format!("…{}", gist(telling.trim_matches(['=', '-']), chars))
         }
@@ -95,21 +98,25 @@ fn plain_line(text: &str, chars: usize) -> String {
         }
         // A sentence may end in the amount or the negation that matters, so one that nearly fits is not cut.
         _ if !text.trim_end().contains('\n') && text.chars().nth(2 * chars).is_none() => gist(text, 2 * chars),
-        _ => start_and_end(text, chars),
+        // Most programs say last, in a short line, how it went.
+        _ => {
+            let last = || text.lines().rfind(says_something).filter(|last| last.trim().chars().count() <= chars);
+            start_and(text, findings::status(text).or_else(last), chars)
+        }
     }
 }
 
-/// A listing says first what it is, and most programs say last, in a short line, how it went.
-fn start_and_end(text: &str, chars: usize) -> String {
-    let says_something = |line: &&str| line.contains(|letter| !"-+=|:_ ─│┼".contains(letter));
-    let mut lines = text.lines().filter(says_something);
-    let start = gist(&lines.clone().take(chars).collect::<Vec<_>>().join("\n"), chars);
-    match lines.next_back().map(|last| gist(last, chars)) {
-        Some(last) if start.ends_with('…') && !last.ends_with('…') && !start.contains(&last) => {
-            format!("{start} {last}")
-        }
+/// The start of a text, which says what it is, and a later line of it.
+fn start_and(text: &str, later: Option<&str>, chars: usize) -> String {
+    let start = gist(&text.lines().filter(says_something).take(chars).collect::<Vec<_>>().join("\n"), chars);
+    match later.map(|line| gist(line, chars)) {
+        Some(later) if !start.contains(later.trim_end_matches('…')) => format!("{start} {later}"),
         _ => start,
     }
+}
+
+fn says_something(line: &&str) -> bool {
+    line.contains(|letter| !"-+=|:_ ─│┼".contains(letter))
 }
 
 /// Whether a host's wrapper says that the tool failed, so that the text inside it tells why.
@@ -158,7 +165,8 @@ pub(crate) fn of_web_page(text: &str) -> Option<String> {
         Some(value) => (Cow::Owned(outline::of(value)), main_text(value, text.len())?),
         None => text.split_at_checked(text.find("\n<")?).map(|(lead, page)| (lead.into(), page.into()))?,
     };
-    let is_fetched = lead.len() <= LONGEST_LEAD && SIGNS_OF_A_FETCH.iter().any(|sign| lead.contains(sign));
+    let is_fetched = lead.starts_with("HTTP/") && lead.len() <= LONGEST_HEADERS
+        || lead.len() <= OUTLINE_CHARS && SIGNS_OF_A_FETCH.iter().any(|sign| lead.contains(sign));
     (is_fetched && is_web_page(&page)).then(|| [&*lead, &page_text(&page)].join("\n"))
 }
 
@@ -270,7 +278,10 @@ mod tests {
                 json!({"status": "error", "output": format!("{noise}KeyError: 'id'")}).to_string(),
                 "(failed) …KeyError: 'id'",
             ),
-            (format!("{noise}error: no overload for str | None\n"), "…error: no overload for str | None"),
+            (
+                format!("{noise}error: no overload for str | None\n"),
+                "collecting one more item collecting one more item … error: no overload for str | None",
+            ),
             (format!("Exit code: 1\nOutput:\n{noise}12 passed\nconnection reset"), "(exit 1) …connection reset"),
             (format!("{noise}2 failed\nSee the report\nExit code: 1"), "(exit 1) …2 failed"),
             (
@@ -278,7 +289,14 @@ mod tests {
                 "…3 passed",
             ),
             (format!("{noise}已回滚\n"), "collecting one more item collecting one more item … 已回滚"),
-            (format!("Transfer submitted\nStatus: FAILED\n{noise}"), "…Status: FAILED"),
+            (
+                format!("Transfer\n{}Status: FAILED\nBy: me", &noise[..50]),
+                "Transfer collecting one more item collecting one m… Status: FAILED",
+            ),
+            (
+                format!("Ticket 7\n{noise}2 failed delivery attempts\nDelivered"),
+                "Ticket 7 collecting one more item collecting one m… 2 failed delivery attempts",
+            ),
             (noise.clone(), "collecting one more item collecting one more item …"),
         ] {
             assert_eq!(line(&text, 50), expected);

@@ -22,9 +22,11 @@ const OUTPUT_LABELS: [&str; 6] =
     ["observation", "] result", "tool result", "tool output", "execution result", "exit code"];
 const LONGEST_LABEL: usize = 200;
 const MOST_LABEL_WORDS: usize = 4;
-const LABELS_OF_A_TOOL: &str = "tool function command search api web browser code execution";
+const LABELS_OF_A_TOOL: &str = "tool function command";
+/// People name these too, so such a label must have a line to itself, and no question may end the text.
+const LABELS_OF_A_SOURCE: &str = "search api web browser code execution";
 /// Output may also open in these ways.
-const OUTPUT_STARTS: [&str; 6] = ["exitcode:", "Call id:", "观察：", "观察结果", "觀察：", "执行结果"];
+const OUTPUT_STARTS: [&str; 6] = ["exitcode:", "Call id:", "观察：", "观察结果：", "觀察：", "执行结果："];
 /// A reply that is an object with one of these keys is a call.
 const CALL_KEYS: [&str; 4] = ["\"action\":", "\"tool\":", "\"arguments\":", "\"command\":"];
 const MOST_REMARK_LINES: usize = 3;
@@ -34,7 +36,7 @@ const ASKED: &str = "user human followup";
 /// In a refusal, these words lead to the user's reason for it.
 const REASON_FOLLOWS: [&str; 2] = ["the user said:", "following feedback:"];
 /// A fence in one of these languages holds something for the host to run.
-const RUNNABLE: [&str; 9] = ["bash", "sh", "shell", "python", "py", "sql", "json", "tool", ""];
+const RUNNABLE: [&str; 8] = ["bash", "sh", "shell", "python", "py", "json", "tool", ""];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Voice {
@@ -154,9 +156,12 @@ fn may_have_output_label(text: &str) -> bool {
     if OUTPUT_STARTS.iter().any(|start| text.starts_with(start)) {
         return true;
     }
-    let Some((label, _)) = text.split_once(':').filter(|(label, _)| label.len() < LONGEST_LABEL) else { return false };
+    let Some((label, rest)) = text.split_once(':').filter(|(label, _)| label.len() < LONGEST_LABEL) else {
+        return false;
+    };
     let first = label.split(' ').next().unwrap_or_default();
-    let names_a_tool = names_one_of(first, LABELS_OF_A_TOOL) || label.contains('_');
+    let names_a_source = names_one_of(first, LABELS_OF_A_SOURCE) && rest.starts_with('\n') && !text.ends_with('?');
+    let names_a_tool = names_one_of(first, LABELS_OF_A_TOOL) || label.contains('_') || names_a_source;
     let is_label = !label.contains('\n') && label.split(' ').count() <= MOST_LABEL_WORDS;
     let names_output = names_one_of(first, OF_OUTPUT) || names_a_tool && names_one_of(label, OF_OUTPUT);
     is_label && names_output && (names_a_tool || !text.lines().next_back().is_some_and(is_sentence))
@@ -236,6 +241,8 @@ mod tests {
             ("观察：博物馆九点开门。", Voice::Ambiguous),
             ("Observation:\nThe patient has a rash.\nNever suggest penicillin.", Voice::Ambiguous),
             ("<reminder>Call the supplier on Friday.</reminder>", Voice::User),
+            ("API response: still 403 for me. Never use the admin token.", Voice::User),
+            ("执行结果不对，金额必须保留两位小数", Voice::User),
             ("Observation: the pump leaks at night.", Voice::Ambiguous),
             ("Exit code: 137 again. Stop retrying and use the big machine.", Voice::Ambiguous),
             ("<tool_response>ok</tool_response>\nWhat is your next step?", Voice::Ambiguous),

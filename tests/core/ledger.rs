@@ -430,13 +430,15 @@ fn a_copy_is_marked_once_any_tool_may_have_changed_its_file_or_its_record() {
     for (looked_at, tool, arguments, is_marked) in [
         (json!({"path": "a.yaml"}), "apply_diff", json!({"path": "a.yaml", "diff": "-2\n+9"}), true),
         (json!({"key": "a.yaml"}), "put_object", json!({"key": "a.yaml", "body": "9"}), true),
-        (json!({"path": "a.yaml"}), "lint", json!({"path": "a.yaml"}), false),
+        (json!({"path": "content/a.md"}), "lint", json!({"path": "content/a.md"}), false),
         (order(7), "cancel_order", order(7), true),
         (order(7), "cancel_order", order(8), false),
+        (order(7), "track_shipment", order(7), false),
+        (json!({"ticket_id": 7}), "update_user", json!({"user_id": 7}), false),
         (json!({"id": "d81"}), "update_document", json!({"documentId": "d81", "text": "9"}), true),
     ] {
         let mut agent = Setup::new("anthropic", 64_000).start();
-        agent.use_tool("get", looked_at, "zanzibar: 2");
+        agent.use_tool("get_document", looked_at, "zanzibar: 2");
         agent.use_tool(tool, arguments, "Done.");
         assert_eq!(fold(&mut agent).shows("(perhaps changed since): zanzibar"), is_marked, "{tool}");
     }

@@ -197,6 +197,6 @@ fn notes_that_keep_failing_or_are_abandoned_are_tried_ever_more_seldom() {
                 }
             }
         }
-        assert!((3..=12).contains(&tries), "{is_abandoned}: {tries}");
+        assert!((3..=15).contains(&tries), "{is_abandoned}: {tries}");
     }
 }

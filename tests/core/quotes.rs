@@ -103,6 +103,12 @@ fn a_wordy_greeting_is_no_task_and_the_brief_after_it_stays_whole() {
 
 #[test]
 fn the_task_stays_after_a_greeting_in_any_language_and_within_one() {
+    let mut agent = Setup::new("openai-chat", 64_000).start();
+    agent.history.pop();
+    agent.user("Hi, please move the billing service to Postgres and never touch the production database.");
+    agent.exchange("I will.", "Go on.");
+    assert!(fold(&mut agent).shows("opening>\nHi, please move"));
+
     let task = "Hi, move my booking 7731 to Friday.";
     for earlier in ["Dzień dobry, jak się masz?", "Thanks for picking up, how are you today?"] {
         let mut agent = Setup::new("openai-chat", 64_000).start();

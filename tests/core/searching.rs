@@ -163,7 +163,8 @@ fn a_correction_with_a_long_explanation_follows_its_answer_in_a_search_too() {
     let explained = format!("{correction}\n{}", prose("reason", 400));
     let (mut agent, sent) = asked_after(&[(FACT, doubt), (&explained, "Thank you.")], QUESTION);
     assert!(sent.shows(FACT) && sent.shows(correction));
-    let (_, unrelated) = asked_after(&[(FACT, &prose("subject", 60)), (&prose("topic7", 400), "Thank you.")], QUESTION);
+    let (_, unrelated) =
+        asked_after(&[(FACT, "How long does a passport take?"), (&prose("topic7", 400), "Thank you.")], QUESTION);
     assert!(unrelated.shows(FACT) && !unrelated.shows("topic7"));
     assert!(agent.host.recall(json!({"query": "peonies"})).contains(correction));
 }

@@ -31,9 +31,9 @@ const FEWEST_COUNTED: usize = 3;
 pub(super) struct Exchange<'a> {
     pub call: Placed<'a>,
     pub result: Option<Placed<'a>>,
-    /// How often it happened, and the index of its last call.
+    /// How often it happened, and its last call.
     times: usize,
-    last: usize,
+    last: Placed<'a>,
     /// How often the user had spoken. A run ends where they do, since they may have asked for the same again.
     requests: usize,
     updates: &'a Updates,
@@ -45,7 +45,7 @@ pub(super) fn exchanges<'a>(cx: &Context<'a>, messages: &[usize], updates: &'a U
     for placed in messages.iter().flat_map(|index| cx.archive.parts(*index)) {
         requests += usize::from(placed.source == Source::User);
         if placed.source.is_action() {
-            exchanges.push(Exchange { call: placed, result: None, times: 1, last: placed.index, requests, updates });
+            exchanges.push(Exchange { call: placed, result: None, times: 1, last: placed, requests, updates });
         } else if let Some(call) = cx.archive.cause(placed) {
             let since_the_call = exchanges.iter_mut().rev().take_while(|exchange| exchange.call.index >= call.index);
             since_the_call
@@ -134,7 +134,7 @@ impl Exchange<'_> {
         };
         let times = match self.times {
             1 => String::new(),
-            times => format!(" ({times} times until {})", Ref::Message(self.last)),
+            times => format!(" ({times} times until {})", Ref::Message(self.last.index)),
         };
         let Some(result) = self.result else { return Entry::Remark { index, text: call + &times } };
         let (failed, is_a_read) = (result.part.failed, !part.file.is_empty() && part.action().effect == Effect::Looks);
@@ -155,7 +155,7 @@ impl Exchange<'_> {
     /// Says if what a result shows has changed since.
     fn warning(&self, cx: &Context<'_>, result: Placed<'_>) -> &'static str {
         let only_shows = self.call.part.action().only_shows;
-        match only_shows.then(|| self.updates.why_outdated(cx.archive, result, self.call)).flatten() {
+        match only_shows.then(|| self.updates.why_outdated(cx.archive, result, self.last)).flatten() {
             Some(Outdated::FileChanged(_)) => " (written to since)",
             Some(Outdated::FilesMayHaveChanged(_) | Outdated::RecordMayHaveChanged(_)) => " (perhaps changed since)",
             _ => "",

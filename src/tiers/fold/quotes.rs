@@ -18,7 +18,8 @@ const SHORTEST_REPEAT_TOKENS: u64 = 40;
 const QUOTES_COMPARED: usize = 50;
 /// A short greeting sets no task, nor does a message with fewer words than this that nothing is done about.
 const SHORTEST_TASK_WORDS: usize = 4;
-const LONGEST_GREETING_TOKENS: u32 = 30;
+const LONGEST_GREETING_TOKENS: u32 = 12;
+const LONGEST_SMALL_TALK_TOKENS: u32 = 30;
 /// The task may take this many of the user's first messages to explain, so those are quoted at length.
 const BRIEFING_MESSAGES: usize = 3;
 /// A lone word says nothing out of its context, however rare it is.
@@ -75,12 +76,12 @@ pub(super) fn extend(facts: &Facts<'_>, leaving: &[usize], quotes: &mut Vec<Entr
 fn opening<'a>(archive: &'a Archive, said: &mut dyn Iterator<Item = Placed<'a>>) -> Vec<usize> {
     let mut opening = Vec::new();
     for Placed { index, part, .. } in said {
-        let is_long = part.tokens > LONGEST_GREETING_TOKENS;
-        let greets = !is_long && cues::opens_with_a_greeting(&part.text) && !part.text.contains(char::is_numeric);
         let is_acted_on = archive.parts(index + 1).any(|next| next.source.is_action());
-        if !greets && (is_acted_on || words::stems(&part.text).len() >= SHORTEST_TASK_WORDS) {
+        let greets = cues::opens_with_a_greeting(&part.text);
+        let only_greets = greets && part.tokens <= LONGEST_GREETING_TOKENS && !part.text.contains(char::is_numeric);
+        if is_acted_on || !only_greets && words::stems(&part.text).len() >= SHORTEST_TASK_WORDS {
             opening.push(index);
-            if is_long || is_acted_on || opening.len() > 1 {
+            if part.tokens > LONGEST_SMALL_TALK_TOKENS || is_acted_on && !only_greets || opening.len() > 1 {
                 break;
             }
         }
