@@ -28,6 +28,11 @@ pub(crate) fn read<T: DeserializeOwned>(value: &Value) -> Result<T> {
     T::deserialize(Reader { value, place: &RefCell::default() })
 }
 
+/// Reads a rare field of a type that is otherwise read straight from text, so that the field's type needs one reader only.
+pub(crate) fn through_a_value<'de, D: de::Deserializer<'de>, T: DeserializeOwned>(from: D) -> Result<T, D::Error> {
+    read(&<Value as de::Deserialize>::deserialize(from)?).map_err(D::Error::custom)
+}
+
 /// Reads the variant of an enum that has this name, from the variant's fields.
 pub(crate) fn read_variant<T: DeserializeOwned>(name: &str, fields: &Value) -> Result<T> {
     let place = &RefCell::default();

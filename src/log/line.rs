@@ -11,7 +11,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::message::is_page_key;
 use super::{Digest, Record, StoredMessage, Vacancy};
 use crate::base::error::{Error, ErrorCode, Result};
-use crate::base::json;
+use crate::base::{json, typed};
 
 /// The newest version of the records. Each is written with the oldest version whose readers understand it.
 const VERSION: u64 = 2;
@@ -32,13 +32,14 @@ struct Envelope<'a> {
     seq: u64,
     #[serde(borrow)]
     kind: Cow<'a, str>,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "typed::through_a_value")]
     optional: bool,
     fp: Option<Digest>,
     redacted_fp: Option<Digest>,
     sum: Option<Digest>,
+    #[serde(default, deserialize_with = "typed::through_a_value")]
     fills: Option<Vacancy>,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "typed::through_a_value")]
     pages: Vec<String>,
     #[serde(borrow)]
     message: Option<&'a RawValue>,
