@@ -200,3 +200,13 @@ fn notes_that_keep_failing_or_are_abandoned_are_tried_ever_more_seldom() {
         assert!((3..=15).contains(&tries), "{is_abandoned}: {tries}");
     }
 }
+
+#[test]
+fn remarks_between_calls_do_not_push_an_answer_out_of_a_frugal_ledger() {
+    let mut agent = Setup::new("anthropic", 64_000).settings(json!({"preset": "frugal"})).completes().start();
+    agent.exchange("We agreed on the blue one.", "Go on.");
+    (0..25).for_each(|number| run_command(&mut agent, &prose("remark", 150), "make", number));
+    agent.now += 120 * MINUTE;
+    let sent = agent.send();
+    assert!(sent.acted("snip") && sent.shows("the blue one"));
+}

@@ -66,7 +66,15 @@ pub(super) fn write<'a>(cx: &Context<'_>, scope: &Scope<'_>, in_view: impl Itera
     // Words that wait for notes must all stay, however they are spread over the replies.
     let replies = if cx.keeps_notes_beside_the_ledger() { 1 } else { REPLIES_THAT_FIT };
     let longest = (scope.words.max(cx.budget.words().into()) / replies).min(scope.words);
-    let mut said = untold.filter_map(|placed| words(cx.archive, placed, longest));
+    // Remarks between calls have less of the room where forgetting is cheap, as they count less towards notes.
+    let mut for_remarks =
+        if cx.keeps_notes_beside_the_ledger() { cx.priced(cx.budget.words_for_notes()) } else { u32::MAX };
+    let has_room = |placed: &Placed<'_>| {
+        let (is_answer, had_room) = (cx.archive.is_plainly_the_users(placed.index + 1), for_remarks > 0);
+        for_remarks = for_remarks.saturating_sub(if is_answer { 0 } else { placed.prose_tokens() });
+        is_answer || had_room
+    };
+    let mut said = untold.filter(has_room).filter_map(|placed| words(cx.archive, placed, longest));
     let mut entries = that_fit(&mut said, scope.words);
     entries.extend(that_fit(&mut latest_parts().filter_map(|placed| attachment(cx.archive, placed)), scope.lines));
     let mut answers = exchanges.iter().rev().filter_map(|exchange| relayed_answer(cx.archive, exchange));
