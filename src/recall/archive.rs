@@ -21,6 +21,17 @@ pub(crate) struct Original {
     pub role: Role,
     pub parts: Vec<Part>,
     has_one_block: bool,
+    /// The tokens of the assistant's words in it, which every step adds up.
+    said: u32,
+}
+
+/// The tokens of the assistant's own words in a message.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Said {
+    /// The user spoke next.
+    Answer(u32),
+    /// It went on working.
+    Remark(u32),
 }
 
 #[derive(Debug, Default)]
@@ -68,7 +79,9 @@ impl Archive {
     pub(crate) fn put(&mut self, index: usize, fingerprint: u64, message: &Message) {
         let (blocks, mut parts) = (message.blocks.iter().enumerate(), Vec::with_capacity(message.blocks.len()));
         parts.extend(blocks.filter_map(|(number, block)| Part::new(message, number, block)));
-        let original = Original { fingerprint, role: message.role, parts, has_one_block: message.blocks.len() == 1 };
+        let said = parts.iter().map(Part::prose_tokens).sum();
+        let original =
+            Original { fingerprint, role: message.role, parts, has_one_block: message.blocks.len() == 1, said };
         self.originals.resize(self.originals.len().max(index + 1), None);
         self.originals[index] = Some(Arc::new(original));
         self.note_change(index);
@@ -132,7 +145,16 @@ impl Archive {
         Placed { index, reference, source, part }
     }
 
-    pub(crate) fn is_plainly_the_users(&self, index: usize) -> bool {
+    pub(crate) fn said(&self, index: usize) -> Said {
+        match self.get(index) {
+            Some(message) if message.role == Role::Assistant && self.is_plainly_the_users(index + 1) => {
+                Said::Answer(message.parts.iter().map(|part| part.tokens).sum())
+            }
+            message => Said::Remark(message.map_or(0, |message| message.said)),
+        }
+    }
+
+    fn is_plainly_the_users(&self, index: usize) -> bool {
         let first = self.get(index).and_then(|message| message.parts.iter().find(|part| part.source != Source::Host));
         first.is_some_and(|part| part.source == Source::User && !part.is_ambiguous)
     }

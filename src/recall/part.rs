@@ -172,6 +172,20 @@ impl Part {
         }
     }
 
+    fn prose(&self) -> &str {
+        match (self.source, &self.tagged) {
+            (Source::Reply, _) => &self.text,
+            (Source::Command, Some(tagged)) => &self.text[..tagged.start],
+            (Source::Command, None) => voice::fenced(&self.text).map_or(&self.text, |(prose, ..)| prose),
+            _ => "",
+        }
+    }
+
+    /// About how many of its tokens are the assistant's words, apart from a command.
+    pub(super) fn prose_tokens(&self) -> u32 {
+        (u64::from(self.tokens) * self.prose().len() as u64 / self.text.len().max(1) as u64) as u32
+    }
+
     /// Whether a result is flagged as a failure, or reads as one.
     pub(crate) fn seems_failed(&self) -> bool {
         self.failed || *self.seems_failed.get_or_init(|| preview::reports_a_failure(&self.text))
@@ -198,17 +212,6 @@ pub(crate) struct Placed<'a> {
 impl<'a> Placed<'a> {
     /// What the assistant said here, apart from a command. It is empty for any other source.
     pub(crate) fn prose(self) -> &'a str {
-        let text = &self.part.text;
-        match (self.source, &self.part.tagged) {
-            (Source::Reply, _) => text,
-            (Source::Command, Some(tagged)) => &text[..tagged.start],
-            (Source::Command, None) => voice::fenced(text).map_or(text, |(prose, ..)| prose),
-            _ => "",
-        }
-    }
-
-    /// About how many of its tokens are prose.
-    pub(crate) fn prose_tokens(self) -> u32 {
-        (u64::from(self.part.tokens) * self.prose().len() as u64 / self.part.text.len().max(1) as u64) as u32
+        if self.source == Source::Reply { &self.part.text } else { self.part.prose() }
     }
 }

@@ -12,6 +12,7 @@ use crate::model::message::Kind;
 use crate::model::reason::ReasonCode;
 use crate::model::reference::Ref;
 use crate::model::settings::MemorySettings;
+use crate::recall::archive::Said;
 use crate::view::ledger::{Entry, Topic};
 use crate::view::rounds;
 
@@ -87,9 +88,11 @@ pub(crate) fn price_of_due_notes(facts: &Facts<'_>) -> f64 {
 fn has_said_enough_for_notes(facts: &Facts<'_>) -> bool {
     let (cx, mut said) = (facts.cx, 0);
     let untold = jobs::latest_notes(cx).map_or(0, |(end, _)| end)..facts.view.index_after(facts.settled_items);
-    untold.rev().take(MOST_MESSAGES).flat_map(|index| cx.archive.parts(index)).any(|placed| {
-        let tokens = placed.prose_tokens();
-        said += if cx.archive.is_plainly_the_users(placed.index + 1) { tokens } else { cx.priced(tokens) };
+    untold.rev().take(MOST_MESSAGES).any(|index| {
+        said += match cx.archive.said(index) {
+            Said::Answer(tokens) => tokens,
+            Said::Remark(tokens) => cx.priced(tokens),
+        };
         said > cx.budget.words_for_notes()
     })
 }

@@ -11,7 +11,7 @@ use crate::base::passages::Passage;
 use crate::base::wrapper::gist;
 use crate::facts::Context;
 use crate::model::reference::Ref;
-use crate::recall::archive::Archive;
+use crate::recall::archive::{Archive, Said};
 use crate::recall::part::{Part, Placed, Source};
 use crate::recall::search;
 use crate::recall::staleness::Updates;
@@ -57,25 +57,11 @@ pub(super) struct Record {
 /// `in_view` are the texts that the model sees anyway.
 pub(super) fn write<'a>(cx: &Context<'_>, scope: &Scope<'_>, in_view: impl Iterator<Item = &'a str>) -> Record {
     let recent = &scope.hidden[scope.hidden.len().saturating_sub(MOST_MESSAGES)..];
-    let is_among = |ranges: &[Range<usize>], index: usize| ranges.iter().any(|range| range.contains(&index));
     let updates = Updates::since(cx.archive, recent.first().copied().unwrap_or_default());
     let exchanges = lines::exchanges(cx, recent, &updates);
     let is_listed = lines::that_fit(cx, &exchanges, scope.lines, &|index| is_among(scope.summarised, index));
     let latest_parts = || recent.iter().rev().flat_map(|index| cx.archive.parts(*index).rev());
-    let untold = latest_parts().filter(|placed| !is_among(scope.retold, placed.index));
-    // Words that wait for notes must all stay, however they are spread over the replies.
-    let replies = if cx.keeps_notes_beside_the_ledger() { 1 } else { REPLIES_THAT_FIT };
-    let longest = (scope.words.max(cx.budget.words().into()) / replies).min(scope.words);
-    // Remarks between calls have less of the room where forgetting is cheap, as they count less towards notes.
-    let mut for_remarks =
-        if cx.keeps_notes_beside_the_ledger() { cx.priced(cx.budget.words_for_notes()) } else { u32::MAX };
-    let has_room = |placed: &Placed<'_>| {
-        let (is_answer, had_room) = (cx.archive.is_plainly_the_users(placed.index + 1), for_remarks > 0);
-        for_remarks = for_remarks.saturating_sub(if is_answer { 0 } else { placed.prose_tokens() });
-        is_answer || had_room
-    };
-    let mut said = untold.filter(has_room).filter_map(|placed| words(cx.archive, placed, longest));
-    let mut entries = that_fit(&mut said, scope.words);
+    let mut entries = latest_words(cx, scope, recent);
     entries.extend(that_fit(&mut latest_parts().filter_map(|placed| attachment(cx.archive, placed)), scope.lines));
     let mut answers = exchanges.iter().rev().filter_map(|exchange| relayed_answer(cx.archive, exchange));
     entries.extend(that_fit(&mut answers, scope.lines));
@@ -102,6 +88,31 @@ pub(super) fn write<'a>(cx: &Context<'_>, scope: &Scope<'_>, in_view: impl Itera
     }
     entries.extend(lines_and_excerpts(cx, &exchanges, is_listed, &choice.chosen));
     Record { entries, forgotten: choice.forgotten }
+}
+
+fn is_among(ranges: &[Range<usize>], index: usize) -> bool {
+    ranges.iter().any(|range| range.contains(&index))
+}
+
+/// The latest words of the assistant's in the `recent` messages that no model has retold.
+fn latest_words(cx: &Context<'_>, scope: &Scope<'_>, recent: &[usize]) -> Vec<(Ref, Entry)> {
+    // Words that wait for notes must all stay, however they are spread over the replies.
+    let replies = if cx.keeps_notes_beside_the_ledger() { 1 } else { REPLIES_THAT_FIT };
+    let longest = (scope.words.max(cx.budget.words().into()) / replies).min(scope.words);
+    // Remarks between calls have less of the room where forgetting is cheap, as they count less towards notes.
+    let mut for_remarks =
+        if cx.keeps_notes_beside_the_ledger() { cx.priced(cx.budget.words_for_notes()) } else { u32::MAX };
+    let has_room = |index: &&usize| match cx.archive.said(**index) {
+        Said::Answer(_) => true,
+        Said::Remark(tokens) => {
+            let left = for_remarks.saturating_sub(tokens);
+            std::mem::replace(&mut for_remarks, left) > 0
+        }
+    };
+    let untold = recent.iter().rev().filter(|index| !is_among(scope.retold, **index)).filter(has_room);
+    let mut said =
+        untold.flat_map(|index| cx.archive.parts(*index).rev()).filter_map(|placed| words(cx.archive, placed, longest));
+    that_fit(&mut said, scope.words)
 }
 
 /// The line of each exchange that is listed or whose call was chosen, and the other chosen passages.
