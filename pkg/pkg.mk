@@ -23,7 +23,7 @@ WASM_LINK := -Clink-arg=-zstack-size=880000
 # These options favour the gzipped size. Inlining or merging functions raises it.
 WASM_OPT := -Oz --flatten --rereloop -Oz --gufa -Oz --flatten --rereloop -Oz -Oz
 WASM_OPT += --skip-pass=merge-similar-functions --skip-pass=local-cse
-WASM_OPT += --one-caller-inline-max-function-size 40 --low-memory-unused --zero-filled-memory --strip-debug --strip-producers
+WASM_OPT += --one-caller-inline-max-function-size 40 --low-memory-unused --zero-filled-memory --reorder-functions --strip-debug --strip-producers
 
 .PHONY: js-env js wasm-built
 

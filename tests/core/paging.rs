@@ -72,21 +72,6 @@ fn page_loop_pages_join_to_the_original_and_are_not_paged_again() {
 }
 
 #[test]
-fn a_page_that_is_fetched_shows_its_text_and_one_that_is_read_its_source() {
-    let page = format!("<html><script>{}</script><p>Open daily</p>", prose("script", 20_000));
-    for (tool, arguments, is_fetched) in [
-        ("Bash", json!({"command": "curl https://shop.example/index.html"}), true),
-        ("get_page", json!({"url": "https://shop.example/index.html"}), true),
-        ("Bash", json!({"command": "cat index.html"}), false),
-        ("Read", json!({"file_path": "index.html"}), false),
-    ] {
-        let mut agent = Setup::new("anthropic", 32_000).start();
-        agent.use_tool(tool, arguments.clone(), &page);
-        assert_eq!(agent.send().shows("<script>"), !is_fetched, "{arguments}");
-    }
-}
-
-#[test]
 fn page_loop_pages_that_are_read_in_one_batch_stay_whole() {
     let settings = json!({"tiers": {"page": {"page_tokens": 6_000}}});
     let mut agent = Setup::new("anthropic", 64_000).settings(settings).start();

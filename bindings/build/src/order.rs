@@ -9,6 +9,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use wasm_encoder::{NameMap, NameSection, Section};
 use wasmparser::{Parser, Payload};
 
+/// The module lists its most called functions first. This many stay at the front, where a call takes a byte less.
+const MOST_CALLED: usize = 64;
 /// Functions are compared by the runs of this many bytes that they share.
 const RUN_BYTES: usize = 6;
 /// A run that is in this many functions is ignored, since gzip finds it in any order.
@@ -30,7 +32,9 @@ fn main() -> Result<(), Box<dyn Error>> {
             _ => {}
         }
     }
-    let mut places: Vec<_> = by_likeness(&bodies).into_iter().zip(0..).collect();
+    let (most_called, others) = bodies.split_at(MOST_CALLED.min(bodies.len()));
+    let others = by_likeness(others).into_iter().map(|function| most_called.len() + function);
+    let mut places: Vec<_> = by_likeness(most_called).into_iter().chain(others).zip(0..).collect();
     places.sort_unstable();
     let (mut names, mut section) = (NameMap::new(), NameSection::new());
     places.into_iter().for_each(|(function, place)| names.append(imported + function as u32, &format!("{place:05}")));
