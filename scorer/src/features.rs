@@ -38,7 +38,7 @@ fn level(count: u32) -> u8 {
 }
 
 impl Evidence<'_> {
-    /// Every term with all its features, in the order of [`names`]. This is what the model is trained on.
+    /// Every term with all its features, in the order of [`crate::feature_names`]. This is what the model is trained on.
     pub fn described(&self) -> Vec<(Term, Vec<u8>)> {
         let mut by_number: Vec<_> = self.numbers.iter().collect();
         by_number.sort_unstable_by_key(|(_, number)| **number);

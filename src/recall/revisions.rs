@@ -43,5 +43,19 @@ pub(crate) fn of<'a>(archive: &'a Archive, hit: Hit<'a>) -> Vec<Hit<'a>> {
 
 /// The number of an item in a list is no figure.
 fn has_figure(text: &str) -> bool {
-    text.split(' ').any(|word| word.contains(char::is_numeric) && !(word.ends_with('.') && word.contains(['\n', '*'])))
+    let numbers_an_item = |word: &str| {
+        word.strip_suffix('.').is_some_and(|start| start.ends_with(char::is_numeric) && start.contains(['\n', '*']))
+    };
+    text.split(' ').any(|word| word.contains(char::is_numeric) && !numbers_an_item(word))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_price_is_a_figure_and_an_items_number_is_none() {
+        assert!(has_figure("I can go down to **410**.") && has_figure("It is 410."));
+        assert!(!has_figure("Do this:\n1. Rest\n\n**2. Eat**"));
+    }
 }

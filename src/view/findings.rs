@@ -9,7 +9,7 @@ const SUCCESS_WORDS: &str = "passed passing skipped pass";
 const FAILURE_WORDS: &str = "failed failing failures failure fail errors error";
 /// The number after "error:" or "failure:" is a code, and no count.
 const FAILURE_TALLIES: &str = "failed failures fail errors";
-const SUCCESS_STARTS: [&str; 7] = ["OK", "PASS", "BUILD ", "test result", "Tests:", "Plan: ", "Apply complete"];
+const SUCCESS_STARTS: [&str; 6] = ["OK", "PASS", "BUILD ", "test result", "Tests:", "Apply complete"];
 /// A record says how things stand behind one of these labels.
 const STATUS_LABELS: &str = "status state 状态 狀態 ステータス estado statut stato статус Статус";
 const STATUS_LINES: usize = 20;
@@ -129,6 +129,7 @@ fn is_verdict(line: &str) -> bool {
     [SUCCESS_WORDS, FAILURE_WORDS].iter().any(|words| counts(line, words))
         || [SUCCESS_WORDS, FAILURE_TALLIES].iter().any(|words| tallies(line, words))
         || neighbours(line).any(|(count, word)| count == "0" && is_among(word, "errors failures"))
+        || line.ends_with(" to destroy.")
         || !is_empty_suite && SUCCESS_STARTS.iter().chain(&FAILURE_STARTS).any(|start| opens_with(line, start))
 }
 
@@ -226,6 +227,7 @@ mod tests {
             ("", "Failed!  - Failed:     2, Passed:    40", ""),
             ("Traceback (most recent call last):\n  File \"a.py\"\n", "AssertionError", ""),
             ("", "ok  \tshop/ship\t0.2s", ""),
+            ("", "Plan: 1 to add, 0 to change, 3 to destroy.", "Note: it was not saved.\n"),
             ("error: expected by this test\n", "5 passed, 0 failed", ""),
         ] {
             assert_eq!(headline(&format!("{noise}{before}{expected}\n{after}")), Some(expected));
@@ -242,6 +244,7 @@ mod tests {
             "The account is locked.\nPASSWORD unchanged\n",
             "interface Reply {\n  error: string | null;\n}\n",
             "Failed: 0\n",
+            "Customer: Ana\nPlan: Premium\n",
             "commit 1\n    TypeError: fix it\n",
             "FAILURE_LIMIT = 3\nif level == ERROR or quiet:\n",
         ] {
