@@ -23,7 +23,14 @@ WASM_LINK := -Clink-arg=-zstack-size=880000
 # These options favour the gzipped size. Inlining or merging functions raises it.
 WASM_OPT := -Oz --flatten --rereloop -Oz --gufa -Oz --flatten --rereloop -Oz -Oz
 WASM_OPT += --skip-pass=merge-similar-functions --skip-pass=local-cse
-WASM_OPT += --one-caller-inline-max-function-size 40 --low-memory-unused --zero-filled-memory --reorder-functions --strip-debug --strip-producers
+WASM_OPT += --one-caller-inline-max-function-size 40 --low-memory-unused --zero-filled-memory --strip-debug --strip-producers
+
+# This puts like functions side by side. Doing it a second time saves about 1 kB more, gzipped.
+define ORDER_FUNCTIONS
+$(NPM_BIN)/wasm-opt --reorder-functions $@ --output $@
+cargo run --locked --quiet --profile glue --package ebbline-build --bin order -- $@
+$(NPM_BIN)/wasm-opt --reorder-functions-by-name --strip-debug $@ --output $@
+endef
 
 .PHONY: js-env js wasm-built
 
@@ -44,8 +51,8 @@ $(WASM_READY): %.ready.wasm: %.wasm $(wildcard bindings/build/src/*.rs) pkg/pkg.
 	cargo run --locked --quiet --profile glue --package ebbline-build --bin glue -- $< $@ $@.ts
 ifeq ($(WASM_PROFILE),wasm)
 	$(NPM_BIN)/wasm-opt $(WASM_OPT) $@ --output $@
-	cargo run --locked --quiet --profile glue --package ebbline-build --bin order -- $@
-	$(NPM_BIN)/wasm-opt --reorder-functions-by-name --strip-debug $@ --output $@
+	$(ORDER_FUNCTIONS)
+	$(ORDER_FUNCTIONS)
 endif
 
 # This target builds the package in pkg/dist. Any file of the repository can then import "ebbline".

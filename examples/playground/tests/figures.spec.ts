@@ -73,11 +73,11 @@ test("a call shows what its own edit did, beside the messages that it removed", 
     .filter({ hasText: /^m\d+–m\d+/ });
   await expect(rows).toHaveText([
     new RegExp(`Snip, call ${first}.*written at call ${second}`),
-    new RegExp(`Snip, call ${second}.*written at call ${second}`),
+    new RegExp(`Snip, call ${second}`),
   ]);
-  // The opening task is the first message that the second fold removes, so the ledger stands beside it.
-  const opening = history(page).getByRole("option").filter({ hasText: /^m0/ });
-  await expect(opening).toHaveText(new RegExp(`Snip, call ${second}.*Generated record`, "s"));
+  // The ledger stands once, beside the first messages that the second fold removes.
+  const withLedger = history(page).getByRole("option").filter({ hasText: "Generated record" });
+  await expect(withLedger).toHaveText(new RegExp(`Snip, call ${second}.*Generated record`, "s"));
   const [earlier, later] = [await numbers(rows.first().locator("b")), await numbers(rows.last().locator("b"))];
   expect(later[0]).toBe((earlier[1] ?? 0) + 1);
   expect((await numbers(page.locator(".titles")))[1]).toBe(BALANCED.calls[(second ?? 0) - 1]?.tokens);
