@@ -50,10 +50,15 @@ pub struct CacheEntry {
 impl CacheState {
     /// Records a request that ends entries at `ends`, of which the first `long` have the longer lifetime.
     pub(crate) fn sent(&mut self, now: Millis, ends: impl Iterator<Item = usize>, long: usize) {
-        self.pauses += u32::from(self.last_request.is_some() && BRIDGEABLE.contains(&self.idle(now)));
+        self.pauses = self.pauses_by(now);
         self.last_request = Some(now);
         let entry = |(number, messages)| CacheEntry { messages, long: number < long, partial: false };
         self.entries = ends.enumerate().map(entry).collect();
+    }
+
+    /// How many pauses only the longer lifetime would have outlasted, counting one that ends `now`.
+    pub(crate) fn pauses_by(&self, now: Millis) -> u32 {
+        self.pauses.saturating_add(BRIDGEABLE.contains(&self.idle(now)).into())
     }
 
     /// Records that only the first `messages` messages are as they were sent.
@@ -77,7 +82,7 @@ impl CacheState {
         self.lifetime_of(self.entries.last().is_some_and(|last| last.long), profile)
     }
 
-    fn lifetime_of(&self, is_long: bool, profile: &Profile) -> Millis {
+    pub(crate) fn lifetime_of(&self, is_long: bool, profile: &Profile) -> Millis {
         profile.long_ttl.filter(|_| is_long).map_or(profile.ttl.max(self.longest_hit), |(ttl, _)| ttl)
     }
 

@@ -31,7 +31,7 @@ pub struct Reason {
 pub enum ReasonCode {
     /// A new result is over the size cap.
     TooLarge,
-    /// The cache is cold, so the edit rewrites nothing.
+    /// The cache is cold, or holds so little that the edit pays at once.
     CacheCold,
     /// The reads paid for the removable tokens have reached the price of the edit.
     PaysBack,
@@ -88,7 +88,7 @@ impl ReasonCode {
     pub(crate) fn explanation(self) -> &'static str {
         match self {
             Self::TooLarge => "A new result was over the size cap.",
-            Self::CacheCold => "The cache was cold, so the edit rewrote nothing.",
+            Self::CacheCold => "The cache was cold, so the edit paid at once.",
             Self::PaysBack => "Carrying these tokens had come to cost as much as the edit.",
             Self::OverWindow => "The request would not have fitted the window.",
             Self::OverBodyLimit => "The request would have been over the provider's cap on bytes, images or messages.",

@@ -57,7 +57,9 @@ fn choose(draft: &Draft<'_>, may_bet: bool) -> Marks {
     let may_prolong = cx.profile.long_ttl.is_some() && cx.marker_style.is_some_and(|style| style.can_prolong());
     // A write for the longer lifetime must be read twice before it pays.
     let may_last = may_bet && cx.outlook.is_none_or(|outlook| outlook.keeps_head(view.index_after(head)));
-    let has_paused = may_prolong && may_last && cx.settings.profile.long_cache.unwrap_or(true) && cx.cache.pauses > 0;
+    // Only a write can buy the longer lifetime, and the request that ends a pause is the one that writes everything.
+    let has_paused =
+        may_prolong && may_last && cx.settings.profile.long_cache.unwrap_or(true) && cx.cache.pauses_by(cx.now) > 0;
     let prolongs_all = facts.caller_wants_long() || has_paused && long_life_pays(facts, draft.uncompacted());
     // Where the provider writes the whole request anyway, a marker ahead of its end costs nothing.
     let is_free = cx.profile.caching != Caching::Markers || cx.profile.write_price <= 1.0;
@@ -138,9 +140,7 @@ fn durable_end(facts: &Facts<'_>, is_long: bool) -> Option<(usize, Option<usize>
     if wastes_writes && outlook.requests() % (2 << cx.cache.misses.min(6)) > 1 {
         return None;
     }
-    let lifetime =
-        cx.profile.long_ttl.filter(|_| is_long).map_or(cx.profile.ttl.max(cx.cache.longest_hit), |(ttl, _)| ttl);
-    let (end, safer) = outlook.durable(view.len, cx.cache.idle(cx.now), lifetime)?;
+    let (end, safer) = outlook.durable(view.len, cx.cache.idle(cx.now), cx.cache.lifetime_of(is_long, &cx.profile))?;
     let items = |index: usize| if index >= view.len { view.items.len() } else { view.position(index) };
     Some((items(end), safer.map(items)))
 }
@@ -160,7 +160,7 @@ fn end_of_ledger(facts: &Facts<'_>) -> Option<usize> {
 fn long_life_pays(facts: &Facts<'_>, uncompacted: u64) -> bool {
     let (cx, profile) = (facts.cx, &facts.cx.profile);
     let Some((_, long_price)) = profile.long_ttl else { return false };
-    let rewritten = f64::from(cx.cache.pauses) * facts.measure.span(0..facts.view.items.len()) as f64;
+    let rewritten = f64::from(cx.cache.pauses_by(cx.now)) * facts.measure.span(0..facts.view.items.len()) as f64;
     // Folds write again about as much as the conversation adds, and pauses may stop, so they must pay for it twice over.
     let written = 4.0 * uncompacted as f64;
     rewritten * (profile.write_price - profile.read_price) > written * (long_price - profile.write_price)

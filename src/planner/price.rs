@@ -33,8 +33,8 @@ const OVERDUE: f64 = 3.0;
 pub(super) struct Quote {
     rent: f64,
     price: f64,
-    /// The edit would lose nothing that is cached.
-    cold: bool,
+    /// The cached tokens that the edit would lose, if the cache works at all.
+    lost: Option<u64>,
     pub freed: u64,
     added: f64,
 }
@@ -89,7 +89,7 @@ impl Quote {
         let mut quote = Self {
             rent: RENT_WEIGHT * rent * cx.rate() * read * if rethought > 0.0 { RENT_IF_THINKING_GOES } else { 1.0 },
             price: rewritten + (offer.added as f64 * write + rethought) * cx.rate() + risk,
-            cold: lost == 0 && cx.cache.is_working(&cx.profile),
+            lost: cx.cache.is_working(&cx.profile).then_some(lost),
             freed: cx.scaled(offer.freed()),
             added: offer.added as f64 * cx.rate(),
         };
@@ -128,7 +128,11 @@ impl Quote {
 
     /// Why the edit should be made now, if it should.
     pub(super) fn verdict(self) -> Option<ReasonCode> {
-        if self.cold { Some(ReasonCode::CacheCold) } else { (self.rent >= self.price).then_some(ReasonCode::PaysBack) }
+        // A pause may leave the start cached. An edit there still pays at once if it frees more than it loses.
+        match self.lost.is_some_and(|lost| lost < self.freed) {
+            true => Some(ReasonCode::CacheCold),
+            false => (self.rent >= self.price).then_some(ReasonCode::PaysBack),
+        }
     }
 
     pub(super) fn figures(self) -> Figures {

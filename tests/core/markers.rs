@@ -116,6 +116,37 @@ fn a_lost_write_is_not_followed_by_another_until_it_is_made_up_for() {
 }
 
 #[test]
+fn what_is_written_again_after_the_first_pause_outlasts_the_second() {
+    for format in TO_CLAUDE {
+        let mut agent = claude(format);
+        let after_a_pause = |_| {
+            agent.work(6, 300);
+            agent.now += 20 * MINUTE;
+            agent.work(1, 300).remove(0).accepted.read
+        };
+        let [first, second] = [0, 1].map(after_a_pause);
+        assert!(first == 0 && second > 3_000, "{format}: {first}, {second}");
+    }
+}
+
+#[test]
+fn a_pause_is_used_for_a_fold_although_the_start_of_the_request_has_outlasted_it() {
+    for reads in 8..15 {
+        let mut agent = claude("anthropic");
+        agent.history[0]["content"][0]["text"] = prose("task", 1_500).into();
+        agent.work(4, 100);
+        agent.now += 20 * MINUTE;
+        agent.exchange("It is fixed.", "Now find out why the tests are slow.");
+        agent.work(1, 100);
+        agent.read_files(reads, 2_000);
+        agent.now += 20 * MINUTE;
+        let sent = agent.send();
+        let snip = list(&sent.plan["reasons"]).iter().find(|reason| reason["tier"] == "snip").unwrap();
+        assert_eq!((&snip["acted"], &snip["code"]), (&json!(true), &json!("cache_cold")), "{reads}");
+    }
+}
+
+#[test]
 fn markers_that_are_never_read_stop_unless_the_server_says_that_they_cost_nothing() {
     for (writes, always_marked) in [(Some(0), true), (Some(1), false), (None, false)] {
         let mut agent = claude("anthropic");
