@@ -84,14 +84,14 @@ impl Outlook {
         4 * self.past.iter().map(|(kept, _)| kept).chain([&self.kept]).filter(is_lost).count() <= self.past.len() + 1
     }
 
-    /// How long after the one before it the last request came.
-    pub(crate) fn last_idle(&self) -> Millis {
-        self.past.back().map_or(0, |(_, idle)| *idle)
+    /// Whether the last request could read no message from the cache, or the host has changed the head since.
+    pub(crate) fn has_just_lost_all(&self, lifetime: Millis) -> bool {
+        self.kept_until().is_none() || self.past.back().is_some_and(|last| is_all_lost(last, lifetime))
     }
 
-    /// How many of the remembered requests came more than `lifetime` after the one before.
+    /// How many of the remembered requests could read no message from the cache.
     pub(crate) fn pauses(&self, lifetime: Millis) -> usize {
-        self.past.iter().filter(|(_, idle)| *idle > lifetime).count()
+        self.past.iter().filter(|request| is_all_lost(request, lifetime)).count()
     }
 
     pub(crate) fn requests(&self) -> u64 {
@@ -138,4 +138,8 @@ impl Outlook {
         let end = forecasts[forecasts.len() - forecasts.len().div_ceil(4)].min(best_of_latest)?;
         Some((end, safer.filter(|safer| *safer < end)))
     }
+}
+
+fn is_all_lost((kept, idle): &(Kept, Millis), lifetime: Millis) -> bool {
+    *idle > lifetime || matches!(kept, Kept::Tools { .. } | Kept::Nothing)
 }

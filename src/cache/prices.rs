@@ -17,8 +17,10 @@ pub(crate) struct Prices {
 
 impl Prices {
     pub(crate) fn of(cache: &CacheState, profile: &Profile) -> Self {
+        let is_long = cache.entries.last().is_some_and(|last| last.long);
         if cache.is_working(profile) {
-            Self { read: profile.read_price, write: profile.write_price }
+            let write = profile.long_ttl.filter(|_| is_long).map_or(profile.write_price, |(_, price)| price);
+            Self { read: profile.read_price, write }
         } else {
             Self { read: 1.0, write: 1.0 }
         }

@@ -86,6 +86,12 @@ impl CacheState {
         profile.long_ttl.filter(|_| is_long).map_or(profile.ttl.max(self.longest_hit), |(ttl, _)| ttl)
     }
 
+    /// How many messages the entries with the longer lifetime hold, if there are any that can still be read.
+    pub(crate) fn long_lived(&self, profile: &Profile, now: Millis) -> Option<usize> {
+        let last = self.entries.iter().rfind(|entry| entry.long && !entry.partial)?;
+        (self.idle(now) <= self.lifetime_of(true, profile)).then_some(last.messages)
+    }
+
     /// How many messages, of at most `unchanged`, the next request can read. `None` if not even the head.
     pub(crate) fn readable(&self, profile: &Profile, now: Millis, unchanged: usize) -> Option<usize> {
         let anywhere = profile.caching == Caching::Prefix;

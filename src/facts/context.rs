@@ -197,9 +197,11 @@ impl<'a> Context<'a> {
         (f64::from(tokens) * self.forgetting_price.clamp(LEAST_PRICED_SHARE, 1.0)) as u32
     }
 
-    /// Whether this request, or the one that was last sent, came after a pause that outlasts the cache.
+    /// Whether this request, or the one that was last sent, came after a pause that outlasts the cache. A change of the
+    /// tools or the system prompt empties the cache as well, and so counts as one.
     pub(crate) fn follows_a_pause(&self) -> bool {
-        self.cache.idle(self.now).max(self.outlook.map_or(0, Outlook::last_idle)) > self.cache.lifetime(&self.profile)
+        let (idle, lifetime) = (self.cache.idle(self.now), self.cache.lifetime(&self.profile));
+        idle > lifetime || self.outlook.is_some_and(|outlook| outlook.has_just_lost_all(lifetime))
     }
 
     /// How many of the last few requests came after such a pause.

@@ -30,8 +30,9 @@ impl JobBook {
     /// A host that closes its session after each request pays for notes and never gets them, so that counts as a failure.
     fn note_abandoned_notes(&mut self, next: &Lease) {
         let is_for_notes = |lease: &&Lease| JobId::kind_in(&lease.id) == Some(JobKind::Notes);
-        let last = self.leases.iter().rfind(is_for_notes).filter(|last| is_for_notes(&next) && last.id != next.id);
-        if let Some(Lease { id, .. }) = last.filter(|last| self.results.iter().all(|result| result.id != last.id)) {
+        let last = self.leases.iter().rfind(is_for_notes).filter(|_| is_for_notes(&next));
+        let is_noted = |last: &Lease| self.results.iter().any(|result| result.id == last.id && result.at > last.at);
+        if let Some(Lease { id, .. }) = last.filter(|last| !is_noted(last)) {
             let failure = Some("abandoned".into());
             self.remember(JobResult { id: id.clone(), text: String::new(), failure, at: next.at, opaque: None });
         }

@@ -16,7 +16,7 @@ use crate::model::profile::Caching;
 use crate::model::reason::ReasonCode;
 use crate::retention::Retention;
 use crate::rules::RULES;
-use crate::tiers::{self, Policy, Stage, TIERS, bring_back, memory, shrink};
+use crate::tiers::{self, Policy, Stage, TIERS, bring_back, due_notes, shrink};
 use crate::view::{LastSurvey, Origin, View};
 
 /// Work that one step hands to the next, so that a step reads only the new messages. It never changes a decision.
@@ -66,7 +66,8 @@ impl Needs {
         let searches = !bring_back::occasions(facts).is_empty();
         let folds = outcome.edits.iter().any(|edit| matches!(edit.change, Change::Fold { .. }));
         let has_weighed = outcome.weighed_rounds || outcome.declined_ledger.is_some();
-        let prices_notes = || memory::may_be_due(facts) && priced::may_fold_soon(facts);
+        let prices_notes =
+            || due_notes::may_be_due(facts) && (due_notes::has_just_folded(facts) || priced::may_fold_soon(facts));
         Self {
             archive: !facts.cx.archive.is_whole() && (searches || folds || has_weighed || prices_notes()),
             index: searches && !facts.cx.index.is_up_to_date(facts.cx.archive),

@@ -109,6 +109,11 @@ fn choose(draft: &Draft<'_>, may_bet: bool) -> Marks {
         // The longer lifetime may not follow the shorter.
         () => long_lived_items.map_or(cx.markers.iter().any(|marker| marker.long).into(), up_to),
     };
+    // An entry that was bought for the longer lifetime keeps it for nothing, and a shorter marker would give that up.
+    let long = match cx.cache.long_lived(&cx.profile, cx.now).filter(|_| may_prolong).min(readable) {
+        Some(bought) => long.max(up_to(bought) + usize::from(end <= bought)),
+        None => long,
+    };
     // The last block of a system prompt often holds a clock. What is written anyway can end an entry ahead of it.
     let is_first = cx.outlook.is_some_and(|outlook| outlook.requests() == 0);
     let has_room = between.len() < room && cx.head_markers().is_empty() && cx.profile.caching == Caching::Markers;

@@ -8,12 +8,12 @@ use crate::facts::Facts;
 use crate::model::reason::ReasonCode;
 use crate::retention::Retention;
 use crate::rules::bound_thinking;
-use crate::tiers::{Figures, Offer, Weighed, memory};
+use crate::tiers::{Figures, Offer, Weighed, due_notes};
 
 /// Where the retention model cannot say what a round is still worth, it is taken to have been idle for this share of the
 /// time that it has been carried, and the risk that it is needed again is priced as this many reads of it.
 const IDLE_SHARE: f64 = 0.6;
-const RISK_IN_READS: f64 = 9.0;
+const RISK_IN_READS: f64 = 7.0;
 /// The same goes in a window below this. Every edit there rewrites most of the request, and the model's word alone would
 /// break the cache every few steps.
 const SMALL_LIMIT: u32 = 48_000;
@@ -74,8 +74,7 @@ impl Quote {
         let (mut rent, mut at_risk) = (0.0, 0);
         for &(round, tokens) in &offer.removed {
             // The model predicts what actions will use, and so knows nothing of what a talk may come back to.
-            let is_talk = facts.rounds[round].request && facts.rounds[round].calls == 0;
-            let is_weighed = offer.keeps_passages && !is_talk && cx.budget.limit >= SMALL_LIMIT;
+            let is_weighed = offer.keeps_passages && !facts.rounds[round].is_talk() && cx.budget.limit >= SMALL_LIMIT;
             rent += tokens as f64 * carried(round) * if is_weighed { 1.0 } else { IDLE_SHARE };
             at_risk += if is_weighed { 0 } else { tokens };
         }
@@ -95,7 +94,7 @@ impl Quote {
         };
         // The notes that a fold calls for are part of its price. Finding that out takes work, so it waits until it matters.
         if quote.is_nearly_paid() {
-            quote.price += memory::price_of_due_notes(facts);
+            quote.price += due_notes::price(facts);
         }
         quote
     }

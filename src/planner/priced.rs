@@ -9,7 +9,7 @@ use crate::model::reason::ReasonCode;
 use crate::model::settings::ToolPolicy;
 use crate::retention::Retention;
 use crate::tiers::fold::Fold;
-use crate::tiers::{self, Action, Offer, Stage, TIERS, memory};
+use crate::tiers::{self, Action, Offer, Stage, TIERS, due_notes};
 
 /// Once a ledger seems to have paid for itself so many times, it is tried at three lengths in seven, and then at one.
 const TRIED_LESS_FROM: f64 = 3.0;
@@ -82,7 +82,7 @@ fn is_near_if(facts: &Facts<'_>, is_confirmed: &dyn Fn(Offer, Quote) -> bool) ->
         let is_close = facts.tokens() > facts.cx.budget.after_forced_pass();
         quote.is_nearly_paid() && (is_close || is_confirmed(offer, quote))
     };
-    freed > 0 && (is_crowded || memory::is_fold_due_at_a_pause(facts, freed) || is_nearly_paid())
+    freed > 0 && (is_crowded || due_notes::is_fold_due_at_a_pause(facts, freed) || is_nearly_paid())
 }
 
 /// What a ledger keeps is known only once it is written, which is too much work for every step. It is tried at each
@@ -208,11 +208,9 @@ fn buy(draft: &mut Draft<'_>, retention: &Retention, offer: Offer, forced: Optio
     Ok(false)
 }
 
-/// Notes cannot be ordered ahead of an unforeseen pause, and a fold can come to pay quite suddenly.
+/// A fold can come to pay quite suddenly, and then loses little by waiting a few steps.
 fn waits_for_notes(facts: &Facts<'_>, tier: Tier, code: ReasonCode, quote: Quote) -> bool {
-    match (tier, code) {
-        (Tier::Snip, ReasonCode::CacheCold) => memory::are_notes_awaited(facts),
-        (Tier::Snip | Tier::Memory, ReasonCode::PaysBack) => !quote.is_overdue() && memory::are_notes_coming(facts),
-        _ => false,
-    }
+    matches!((tier, code), (Tier::Snip | Tier::Memory, ReasonCode::PaysBack))
+        && !quote.is_overdue()
+        && due_notes::are_coming(facts)
 }

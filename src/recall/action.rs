@@ -12,12 +12,13 @@ use crate::base::terms::Term;
 use crate::base::words::{self, is_among};
 
 /// The first word of a tool's name that is in one of these lists says what the tool does.
-const LOOKING: &str = "read get list search grep glob view find fetch query show ls todo todowrite webfetch websearch";
+const LOOKING: &str = "read get list search grep glob view find fetch query show ls todo todowrite webfetch websearch \
+    lookup retrieve describe track calculate";
 const WRITING: &str =
     "write edit multiedit patch replace create insert update append modify delete remove move rename save";
 const ACTING: &str = "add set send post cancel";
-/// Besides those that write, tools with these words in their names change the record whose id they are given.
-const CHANGING: &str = "set cancel close approve reject assign resolve merge archive mark exchange return";
+/// An argument whose name ends in one of these says which record is meant.
+const IDENTIFIERS: &str = "id number title";
 const SHELLS: &str = "bash sh shell powershell exec terminal command cmd python";
 /// A tool that only passes a call on names the other tool in this argument.
 const INNER_TOOL: &str = "tool_name: ";
@@ -64,9 +65,7 @@ impl Action {
     fn of_tool(tool: &str, effect: Effect, paths: Vec<String>, arguments: &str) -> Self {
         let has_content = || CONTENTS.iter().any(|name| arguments.contains(name));
         let may_write = if effect == Effect::Acts && has_content() { paths.clone() } else { Vec::new() };
-        let is_known = effect != Effect::Acts || words::parts(tool).any(|word| is_among(word, CHANGING));
-        let ids = Lines(arguments).take(LEADING_ARGUMENTS).filter(|_| is_known);
-        let records = ids.filter_map(|argument| record(tool, argument)).collect();
+        let records = Lines(arguments).take(LEADING_ARGUMENTS).filter_map(|argument| record(tool, argument)).collect();
         let written = if effect == Effect::WritesFiles { paths.clone() } else { Vec::new() };
         let only_shows = effect == Effect::Looks;
         Self { effect, files: names_of(&paths), paths, records, written, may_write, is_shell: false, only_shows }
@@ -148,7 +147,9 @@ fn effect_of_tool(tool: &str, arguments: &str) -> Option<Effect> {
 fn record(tool: &str, argument: &str) -> Option<Term> {
     let (name, id) = argument.trim_ascii_end().split_once(": ")?;
     match words::parts(tool).chain(words::parts(name)).collect::<Vec<_>>()[..] {
-        [.., kind, last] if is_among(last, "id") => Some(Term::of_file(&[&kind.to_ascii_lowercase(), id].join(" "))),
+        [.., kind, last] if is_among(last, IDENTIFIERS) => {
+            Some(Term::of_file(&[&kind.to_ascii_lowercase(), id].join(" ")))
+        }
         _ => None,
     }
 }

@@ -7,19 +7,29 @@ use super::part::Source;
 use crate::base::words;
 use crate::view::cues::Cue;
 
-/// A reply may be revised within this many messages, as long as the user's later ones are too short for a new subject.
+/// A reply may be revised within this many texts, as long as the user's later ones are too short for a new subject.
 const REACH: usize = 6;
+/// With calls and results between them, those may lie in this many messages.
+const MOST_MESSAGES: usize = 32;
 const FOLLOW_UP_TOKENS: u32 = 25;
 const MOST_REVISIONS: usize = 2;
 
 /// The first passage of each of the last such replies. One sign will do for a short reply. A long one has many words and
 /// figures, so it needs two, and is otherwise on a new subject.
 pub(crate) fn of<'a>(archive: &'a Archive, hit: Hit<'a>) -> Vec<Hit<'a>> {
-    let reach = if hit.placed.source == Source::Reply { REACH } else { 0 };
-    let following = (hit.placed.index + 1..=hit.placed.index + reach).flat_map(|index| archive.parts(index));
+    if hit.placed.source != Source::Reply {
+        return Vec::new();
+    }
+    let following = (hit.placed.index + 1..=hit.placed.index + MOST_MESSAGES).flat_map(|index| archive.parts(index));
+    // The assistant may have to look something up before it answers an objection.
+    let mut is_answered = false;
+    let said = following.filter(|placed| {
+        is_answered |= placed.source == Source::User;
+        !is_answered || matches!(placed.source, Source::User | Source::Reply)
+    });
     let (retraction, doubt, mut revisions, mut is_doubted) =
         (Cue::of_a_retraction(), Cue::of_a_doubt(), Vec::new(), false);
-    for placed in following.take_while(|placed| !placed.part.passages().is_empty()) {
+    for placed in said.take(REACH).take_while(|placed| !placed.part.passages().is_empty()) {
         let (later, is_short) = (Hit { placed, passage: 0, ..hit }, placed.part.passages().len() == 1);
         let stems = words::stems(later.text());
         let stays_on_the_subject = match placed.source {

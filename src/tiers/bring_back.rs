@@ -16,7 +16,7 @@ use crate::recall::revisions;
 use crate::recall::search::{self, Wording};
 use crate::view::ledger::{self, Entry};
 use crate::view::voice::Voice;
-use crate::view::{At, Origin};
+use crate::view::{At, Origin, cues};
 
 /// The start and the end of a long message say what it is about.
 const QUERY_TOKENS: u32 = 200;
@@ -85,7 +85,9 @@ impl Tier for BringBack {
     fn propose(&self, facts: &Facts<'_>, _terms: &Terms<'_>) -> Vec<Proposal> {
         let (cx, view) = (facts.cx, &*facts.view);
         let (said, is_hidden) = (occasions(facts), |message: usize| view.find(message).is_none());
-        let all = said.iter().map(|at| Matches::of(cx, &view.block(*at).text, &is_hidden));
+        let texts = said.iter().map(|at| view.block(*at).text.as_str());
+        let queries = texts.flat_map(|text| [Some(text), cues::last_question(text)]).flatten();
+        let all = queries.map(|query| Matches::of(cx, query, &is_hidden));
         let Some(Matches { hits, best, threshold }) = all.max_by_key(|own| rank(own.best / own.threshold)) else {
             return Vec::new();
         };

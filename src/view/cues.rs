@@ -15,6 +15,9 @@ const DOUBTS: &str = "sure really wrong better sicher wirklich sûr vraiment seg
 const THE_SPEAKER: &str = "i my me we our ich mein meine je j mon ma mes yo soy mi tengo sou meu minha sono mio \
     я меня мой моя 我 私 僕 저 제 أنا मैं मेरा मेरी मुझे";
 
+const QUESTION_MARKS: [char; 3] = ['?', '？', '؟'];
+const SENTENCE_ENDS: &str = "\n.!?。！？؟।";
+
 /// The stems of some words that say the same about a text.
 pub(crate) struct Cue(Vec<u32>);
 
@@ -50,5 +53,17 @@ pub(crate) fn opens_with_a_greeting(text: &str) -> bool {
 }
 
 pub(crate) fn is_a_question(text: &str) -> bool {
-    text.contains(['?', '？', '؟'])
+    text.contains(QUESTION_MARKS)
+}
+
+/// The last question in a text that also says something else.
+pub(crate) fn last_question(text: &str) -> Option<&str> {
+    let sentences = text.split_inclusive(|letter| SENTENCE_ENDS.contains(letter));
+    sentences.filter(|sentence| is_a_question(sentence)).last().filter(|last| last.len() < text.trim_ascii_end().len())
+}
+
+/// Whether someone says something about themselves, even within a greeting or ahead of a question.
+pub(crate) fn tells_of_the_speaker(text: &str, speaker: &Cue) -> bool {
+    let mut clauses = text.split_inclusive(|letter| SENTENCE_ENDS.contains(letter) || ",，、،".contains(letter));
+    clauses.any(|clause| !is_a_question(clause) && speaker.is_among(&words::stems(clause)))
 }

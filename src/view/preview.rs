@@ -18,6 +18,8 @@ const FAILED_STARTS: [&str; 5] = ["Error ", "ERROR", "Could not", "Couldn't", "<
 const FAILED_OPENINGS: &str =
     "error: failed failed: failed. denied denied: denied. rejected rejected. refused cannot unable";
 const OPENING_WORDS: usize = 4;
+const STATUS_CHARS: usize = 32;
+const USUAL_STATUSES: &str = "ok success succeeded completed done";
 /// Beyond its first page, a result shows at most this many errors and closing lines, each this long.
 const HIGHLIGHTS: (usize, usize) = (3, 200);
 const ENDING_TOKENS: u32 = 30;
@@ -74,12 +76,12 @@ fn plain_line(text: &str, chars: usize) -> String {
         let is_unexplained = failed && !has_headline;
         let complaint = value["stderr"].as_str().filter(|complaint| is_unexplained && !complaint.trim().is_empty());
         return match complaint.map(Cow::Borrowed).or(main) {
-            Some(inner) => outcome(failed, &inner, chars),
+            Some(inner) => with_status(if failed { "failed" } else { unusual_status(&value) }, line(&inner, chars)),
             None => gist(&outline::of(&value), 2 * chars),
         };
     }
     if let Some(inner) = printed_text(text) {
-        return outcome(text.trim_end().ends_with("isError=True"), &inner, chars);
+        return with_status(if text.trim_end().ends_with("isError=True") { "failed" } else { "" }, line(&inner, chars));
     }
     if is_web_page(text) {
         return gist(&page_text(text), chars);
@@ -94,7 +96,8 @@ fn plain_line(text: &str, chars: usize) -> String {
         // Hosts without tools wrap output in tags, which say nothing unless there is nothing else.
         _ if text.starts_with('<') => {
             let words = page_text(tokens::prefix(text, chars as u32 * 2));
-            gist(if words.is_empty() { text } else { &words }, chars)
+            let status = text.split_once(" status=\"").and_then(|(_, rest)| rest.split('"').next());
+            with_status(status.unwrap_or_default(), gist(if words.is_empty() { text } else { &words }, chars))
         }
         // A sentence may end in the amount or the negation that matters, so one that nearly fits is not cut.
         _ if !text.trim_end().contains('\n') && text.chars().nth(2 * chars).is_none() => gist(text, 2 * chars),
@@ -125,9 +128,14 @@ fn wraps_a_failure(value: &Value) -> bool {
         || json::first(value, &FAILURE_FLAGS).is_some_and(|flag| *flag == true)
 }
 
-/// The line for a text whose wrapper says whether it is a failure.
-fn outcome(failed: bool, text: &str, chars: usize) -> String {
-    [if failed { "(failed) " } else { "" }, &line(text, chars)].concat()
+/// A status such as "pending", beside which the main text may not be true yet. It is empty if there is none.
+fn unusual_status(value: &Value) -> &str {
+    let status = json::first(value, &["/status", "/state"]).map_or("", json::string);
+    if words::is_among(status, USUAL_STATUSES) { "" } else { status }
+}
+
+fn with_status(status: &str, line: String) -> String {
+    if status.is_empty() { line } else { format!("({}) {line}", gist(status, STATUS_CHARS)) }
 }
 
 /// What a result that is cut to its first `shown` bytes says further on, as a line for each thing.
@@ -136,7 +144,8 @@ pub(crate) fn beyond(text: &str, shown: usize) -> Vec<String> {
     if let Some(value) = parsed(text) {
         let main = main_text(&value, text.len());
         let mut lines = main.as_deref().map(|inner| beyond(inner, 0)).unwrap_or_default();
-        if main.is_none() || wraps_a_failure(&value) || tells_of_a_failure(&value) {
+        if main.is_none() || wraps_a_failure(&value) || tells_of_a_failure(&value) || !unusual_status(&value).is_empty()
+        {
             lines.push(format!("Its shape: {}", gist(&outline::of(&value), OUTLINE_CHARS)));
             let complaint = value["stderr"].as_str().filter(|complaint| !complaint.trim().is_empty());
             lines.extend(complaint.map(|complaint| format!("Its stderr: {}", line(complaint, chars))));
@@ -297,6 +306,12 @@ mod tests {
                 format!("Ticket 7\n{noise}2 failed delivery attempts\nDelivered"),
                 "Ticket 7 collecting one more item collecting one m… 2 failed delivery attempts",
             ),
+            (
+                json!({"status": "pending_approval", "body": "Refunded. ".repeat(10)}).to_string(),
+                &format!("(pending_approval) {}", ["Refunded."; 10].join(" ")),
+            ),
+            (json!({"status": "completed", "output": format!("{noise}OK")}).to_string(), "…OK"),
+            ("<Reply><Transfer status=\"REJECTED\"/><Ref>R-123</Ref></Reply>".into(), "(REJECTED) R-123"),
             (noise.clone(), "collecting one more item collecting one more item …"),
         ] {
             assert_eq!(line(&text, 50), expected);

@@ -36,6 +36,13 @@ pub(crate) struct Round {
     pub request: bool,
 }
 
+impl Round {
+    /// Whether the user speaks in it, and no tool is called.
+    pub(crate) fn is_talk(&self) -> bool {
+        self.request && self.calls == 0
+    }
+}
+
 /// Whether a block of the item `at` holds something that the user said or attached.
 fn is_the_users(view: &View, at: usize, block: &Block, follows_calls: bool) -> bool {
     let Item { origin, message, .. } = &view.items[at];

@@ -14,7 +14,11 @@ const OF_A_TOOL: &str = "tool observation returncode stdout stderr";
 const OF_OUTPUT: &str = "output result results response information";
 /// People paste into tags with these names, and then go on in their own words.
 const OF_A_PASTE: &str = "error exception warning";
-const OF_THE_HOST: &str = "system environment notification ide caveat ebbline";
+const OF_THE_HOST: &str = "ide caveat ebbline";
+/// People write of their system or their environment too, so only a tag made of nothing but these is the host's.
+const OF_A_NOTE: &str =
+    "system environment task bash agent reminder notification note notice message warning info details context";
+const SOURCES_OF_NOTES: &str = "system environment notification";
 /// A note of the host's with these words in it passes on what the user typed while the agent was at work.
 const PASSED_ON: &str = "The user sent";
 /// Output often opens with a label that ends in one of these, in upper or lower case.
@@ -27,9 +31,12 @@ const LABELS_OF_A_TOOL: &str = "tool function command";
 const LABELS_OF_A_SOURCE: &str = "search api web browser code execution";
 /// Output may also open in these ways.
 const OUTPUT_STARTS: [&str; 6] = ["exitcode:", "Call id:", "观察：", "观察结果：", "觀察：", "执行结果："];
+/// A reply that ends with one of these tags speaks to the user, and calls nothing.
+const OF_A_REPLY: &str = "response answer reply final final_answer output speak html p div";
 /// A reply that is an object with one of these keys is a call.
 const CALL_KEYS: [&str; 4] = ["\"action\":", "\"tool\":", "\"arguments\":", "\"command\":"];
 const MOST_REMARK_LINES: usize = 3;
+const MOST_SAID_LINES: usize = 6;
 /// A tool asks the user if its name is one of the first words, or has one of them and one of the second.
 const ASKING: &str = "ask question clarify";
 const ASKED: &str = "user human followup";
@@ -84,13 +91,17 @@ pub(crate) fn ends_in_an_action(message: &Message) -> bool {
     let last = message.blocks.last().filter(|last| message.role == Role::Assistant && last.kind == Kind::Text);
     let text = last.map_or("", |last| last.text.trim_ascii_end());
     fenced(text).is_some_and(|(_, language, _)| RUNNABLE.contains(&language) || language.contains("bash"))
-        || text.ends_with('>') && text.rsplit_once('<').is_some_and(|(_, tag)| tag.starts_with('/'))
+        || closing_tag(text).is_some_and(|tag| !words::is_among(tag, OF_A_REPLY))
         || text.contains("\nAction Input:")
         || text.starts_with('{') && text.ends_with('}') && CALL_KEYS.iter().any(|key| text.contains(key))
         || without_end(text, "\nPAUSE")
             .lines()
             .next_back()
             .is_some_and(|line| line.starts_with("Action") && line.contains(": "))
+}
+
+fn closing_tag(text: &str) -> Option<&str> {
+    text.strip_suffix('>')?.rsplit_once('<')?.1.strip_prefix('/')
 }
 
 /// Splits a reply that ends in a fence into the words ahead of that, its language and its content.
@@ -112,8 +123,8 @@ pub(crate) fn relays_the_user(tool: &str, result: &str) -> bool {
 fn of_tags(mut text: &str) -> Voice {
     let (mut is_a_tools, mut has_output, mut has_paste) = (false, false, false);
     while let Some(tag) = text.starts_with('<').then(|| tags(text).next()).flatten() {
-        let [tool, output, paste, host] =
-            [OF_A_TOOL, OF_OUTPUT, OF_A_PASTE, OF_THE_HOST].map(|words| names_one_of(tag, words));
+        let [tool, output, paste] = [OF_A_TOOL, OF_OUTPUT, OF_A_PASTE].map(|words| names_one_of(tag, words));
+        let host = is_the_hosts(tag);
         let (body, rest) = text.split_once(&format!("</{tag}>")).unwrap_or((text, ""));
         let is_users =
             names_one_of(tag, OF_THE_USER) || host && body.lines().take(2).any(|line| line.contains(PASSED_ON));
@@ -130,6 +141,11 @@ fn of_tags(mut text: &str) -> Voice {
         Some(line) if has_output || has_paste && !is_sentence(line) => Voice::Ambiguous,
         Some(_) => Voice::User,
     }
+}
+
+fn is_the_hosts(tag: &str) -> bool {
+    let is_a_note = || tag.split(['_', '-']).all(|part| words::is_among(part, OF_A_NOTE)) && tag != "environment";
+    names_one_of(tag, OF_THE_HOST) || names_one_of(tag, SOURCES_OF_NOTES) && is_a_note()
 }
 
 /// The names of the opening tags in a text.
@@ -190,11 +206,13 @@ fn is_sentence(line: &str) -> bool {
     words().filter(is_plain).count() * 10 >= words().count() * 7
 }
 
-/// Whether a text has several lines, and neither starts nor ends with one that reads like a sentence.
+/// Whether a text has several lines, and neither starts nor ends with one that reads like a sentence. Nor may a short
+/// one do so as a whole, since a person's first and last lines may each hold a name.
 fn is_listing(text: &str) -> bool {
     let mut lines = text.lines();
     let ends = [lines.next(), lines.next_back()];
-    lines.next().is_some() && !ends.into_iter().flatten().any(is_sentence)
+    let is_said = || text.lines().nth(MOST_SAID_LINES).is_none() && is_sentence(text);
+    lines.next().is_some() && !ends.into_iter().flatten().any(is_sentence) && !is_said()
 }
 
 #[cfg(test)]
@@ -229,6 +247,13 @@ mod tests {
             ("The function output is wrong: never round prices", Voice::User),
             ("<function_spec>Never round prices.</function_spec>", Voice::User),
             ("Output:\n3 rows\nWhy are there so few?", Voice::User),
+            ("db-7 is prod!\nDo not delete anything there, it is our only copy.\nUse db-3 instead", Voice::User),
+            ("<environment>We use Postgres 11</environment>", Voice::User),
+            ("<system_requirements>It must run offline</system_requirements>", Voice::User),
+            ("<notification_preferences>Never after 8pm</notification_preferences>", Voice::User),
+            ("<slack_notification>Odile: stop the deploy</slack_notification>", Voice::User),
+            ("<task-notification>The build has ended.</task-notification>", Voice::Host),
+            ("<ide_opened_file>a.py</ide_opened_file>", Voice::Host),
             ("<survey_result>I hate the new form.</survey_result>", Voice::Ambiguous),
             ("Observation: my rash gets worse.\nNever suggest that again.", Voice::Ambiguous),
             ("Tool result (search): The shop opens at nine.", Voice::Ambiguous),
@@ -279,6 +304,7 @@ mod tests {
             ("Action: search: tower\nPAUSE", true),
             ("{\"action\": \"search\", \"query\": \"tower\"}", true),
             ("{\"reply\": \"Where to?\"}", false),
+            ("<response>Where to?</response>", false),
             ("Run `ls`.", false),
         ] {
             assert_eq!(ends_in_an_action(&said("assistant", text)), is_action, "{text}");

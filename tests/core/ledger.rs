@@ -415,13 +415,17 @@ fn calls_that_repeat_by_turns_are_counted() {
 
 #[test]
 fn queries_that_differ_only_in_the_middle_are_told_apart() {
-    let mut agent = Setup::new("openai-chat", 64_000).settings(json!({"preset": "frugal"})).start();
-    for tenant in [17, 42] {
-        let query = format!("DELETE FROM orders\n{0}AND tenant = {tenant}\n{0}", "AND a = b\n".repeat(10));
-        agent.use_tool("sql", json!({"query": query}), "ok");
+    for (conditions, between) in [(10, "\n"), (40, "\n"), (40, " ")] {
+        let mut agent = Setup::new("openai-chat", 64_000).start();
+        let (tenants, padding) = ([17, 42, 43], format!("AND ä = b{between}").repeat(conditions));
+        for tenant in tenants {
+            let query = format!("DELETE FROM orders {padding}AND tenant = {tenant}{between}{padding}");
+            agent.use_tool("sql", json!({"query": query}), "ok");
+            agent.use_tool("wait", json!({}), "ok");
+        }
+        let sent = fold(&mut agent);
+        assert!(tenants.iter().all(|tenant| sent.shows(&format!("tenant = {tenant}"))), "{}", ledger(&sent));
     }
-    let sent = fold(&mut agent);
-    assert!(sent.shows("tenant = 17") && sent.shows("tenant = 42"), "{}", ledger(&sent));
 }
 
 #[test]
@@ -433,6 +437,10 @@ fn a_copy_is_marked_once_any_tool_may_have_changed_its_file_or_its_record() {
         (json!({"path": "content/a.md"}), "lint", json!({"path": "content/a.md"}), false),
         (order(7), "cancel_order", order(7), true),
         (order(7), "cancel_order", order(8), false),
+        (order(7), "refund_order", order(7), true),
+        (json!({"order_number": "A7"}), "reroute", json!({"order_id": "A7"}), true),
+        (json!({"title": "Plan"}), "write_document", json!({"title": "Plan", "text": "9"}), true),
+        (order(7), "lookup_order", order(7), false),
         (order(7), "track_shipment", order(7), false),
         (json!({"ticket_id": 7}), "update_user", json!({"user_id": 7}), false),
         (json!({"id": "d81"}), "update_document", json!({"documentId": "d81", "text": "9"}), true),

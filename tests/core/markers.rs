@@ -116,6 +116,27 @@ fn a_lost_write_is_not_followed_by_another_until_it_is_made_up_for() {
 }
 
 #[test]
+fn an_entry_that_was_bought_for_an_hour_is_read_from_then_on() {
+    let mut agent = claude("anthropic");
+    let step = |_| {
+        agent.now += 6 * MINUTE;
+        agent.work(1, 300).remove(0).accepted.read > 0
+    };
+    let reads: Vec<_> = (0..30).map(step).collect();
+    assert!(reads.is_sorted() && reads[20], "{reads:?}");
+}
+
+#[test]
+fn a_fold_costs_more_where_the_caller_caches_for_an_hour() {
+    let first_fold = |ttl: &str| {
+        let mut agent = claude("anthropic");
+        agent.head["cache_control"] = json!({"type": "ephemeral", "ttl": ttl});
+        agent.work(40, 2_000).iter().position(|sent| sent.acted("snip")).unwrap()
+    };
+    assert!(first_fold("5m") < first_fold("1h"));
+}
+
+#[test]
 fn what_is_written_again_after_the_first_pause_outlasts_the_second() {
     for format in TO_CLAUDE {
         let mut agent = claude(format);

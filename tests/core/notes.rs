@@ -35,7 +35,7 @@ fn turn(agent: &mut Agent, number: usize, minutes: i64) -> Sent {
 }
 
 #[test]
-fn a_fold_after_a_pause_waits_for_notes() {
+fn no_words_leave_at_a_pause_ahead_of_their_notes() {
     for pause_every in [1, 21] {
         let (mut agent, mut folds) = (chatting(), 0);
         for number in 0..TURNS {
@@ -45,6 +45,43 @@ fn a_fold_after_a_pause_waits_for_notes() {
         }
         assert!(folds > 0);
     }
+}
+
+/// One step of an agent that reads much, and now and then agrees to something at length.
+fn read_and_agree(agent: &mut Agent, number: usize) {
+    agent.read_files(1, 2_500);
+    agent.exchange(&format!("{} {}", agreement(number), prose(&format!("reply{number}"), 500)), "Go on.");
+}
+
+#[test]
+fn a_sudden_pause_is_used_for_a_fold_whose_ledger_holds_the_words_until_there_are_notes() {
+    let mut agent = Setup::new("anthropic", 200_000).completes().start();
+    agent.host.model = Box::new(|job| Ok(faithful_notes(job)));
+    agent.send();
+    for first in [0, 12, 24] {
+        (first..first + 12).for_each(|number| read_and_agree(&mut agent, number));
+        agent.now += 600 * MINUTE;
+        let sent = agent.send();
+        assert!(sent.accepted.input < 20_000, "{} from {first}", sent.accepted.input);
+        assert!((0..first + 12).all(|number| sent.shows(&agreement(number))), "from {first}");
+        assert!(agent.host.notes.contains(&agreement(first + 9)));
+    }
+}
+
+#[test]
+fn notes_are_kept_where_a_clock_in_the_system_prompt_leaves_the_cache_cold() {
+    let mut agent = Setup::new("anthropic", 200_000).completes().start();
+    agent.host.model = Box::new(|job| Ok(faithful_notes(job)));
+    for number in 0..30 {
+        agent.head["system"] = format!("It is 10:{number:02}.").into();
+        read_and_agree(&mut agent, number);
+        let sent = agent.send();
+        assert!(
+            sent.accepted.input < 30_000 && (0..=number).all(|earlier| sent.shows(&agreement(earlier))),
+            "{number}"
+        );
+    }
+    assert!((1..=6).contains(&agent.host.jobs.len()), "{}", agent.host.jobs.len());
 }
 
 #[test]
@@ -153,7 +190,7 @@ fn frugal_takes_fewer_notes_of_remarks_between_calls_and_as_many_of_answers() {
 
 /// The size of the largest request in a chat of long replies, whose user is always away for so many minutes.
 fn largest_request(agent: &mut Agent, reply_tokens: usize, minutes: i64) -> usize {
-    let sizes = (0..40).map(|number| {
+    let sizes = (0..TURNS).map(|number| {
         agent.exchange(&prose(&format!("reply{number}"), reply_tokens), "Go on.");
         agent.now += minutes * MINUTE;
         agent.send().accepted.input

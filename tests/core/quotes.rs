@@ -123,7 +123,13 @@ fn the_task_stays_after_a_greeting_in_any_language_and_within_one() {
 #[test]
 fn a_short_fact_about_the_user_outlasts_long_and_varied_questions() {
     let mut agent = Setup::new("openai-chat", 16_000).start();
-    let facts = ["I'm pregnant.", "I take warfarin.", "Ich bin Veganerin."];
+    let facts = [
+        "I'm pregnant.",
+        "I take warfarin.",
+        "Ich bin Veganerin.",
+        "Hi all, I use a wheelchair.",
+        "I am coeliac, is that ok?",
+    ];
     facts.iter().for_each(|fact| agent.exchange("Noted.", fact));
     let mut sent = agent.send();
     for turn in 0..120 {

@@ -158,6 +158,29 @@ fn an_answer_comes_back_with_the_one_that_revised_it() {
 }
 
 #[test]
+fn a_revision_comes_back_across_the_calls_that_led_to_it() {
+    for format in FORMATS {
+        let mut agent = Setup::new(format, 16_000).start();
+        agent.exchange(FACT, "Too much. Is there a discount?");
+        (0..4).for_each(|page| agent.use_tool("discounts", json!({"page": page}), &prose("offer", 300)));
+        agent.exchange("I can go down to 410.", "Deal.");
+        (0..60).for_each(|turn| agent.exchange(&prose(&format!("reply{turn}"), 500), "Go on."));
+        assert!(!agent.send().shows("down to 410"));
+        agent.exchange("Done.", QUESTION);
+        let sent = agent.send();
+        assert!(sent.shows(FACT) && sent.shows("down to 410"), "{format}");
+    }
+}
+
+#[test]
+fn a_question_brings_its_answer_back_from_among_other_sentences() {
+    let aside = "My cousin Bartholomew lost his umbrella near Trondheim harbour yesterday.";
+    for message in [format!("{aside} Hortensia delivers peonies?"), format!("Hortensia delivers peonies? {aside}")] {
+        assert!(asked_after(&[(FACT, "Thank you.")], &message).1.shows(FACT), "{message}");
+    }
+}
+
+#[test]
 fn a_correction_with_a_long_explanation_follows_its_answer_in_a_search_too() {
     let (correction, doubt) = ("I was wrong, it is 460 euros.", "Are you sure?");
     let explained = format!("{correction}\n{}", prose("reason", 400));

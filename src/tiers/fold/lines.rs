@@ -25,6 +25,9 @@ const CHANGES_LAST: usize = 4;
 /// Up to this many exchanges may repeat by turns. Fewer repeats than the second figure are listed in full.
 const LONGEST_CYCLE: usize = 3;
 const FEWEST_COUNTED: usize = 3;
+/// A long call is compared with this many before it, and is like one that ends with so many of the same bytes.
+const CALLS_COMPARED: usize = 4;
+const SAME_END_BYTES: usize = 16;
 
 /// A call and its result.
 #[derive(Debug, Clone, Copy)]
@@ -37,6 +40,8 @@ pub(super) struct Exchange<'a> {
     /// How often the user had spoken. A run ends where they do, since they may have asked for the same again.
     requests: usize,
     updates: &'a Updates,
+    /// Its arguments from about where they differ from those of a call nearby that starts and ends in the same way.
+    difference: &'a str,
 }
 
 /// The exchanges that begin in these messages, in order.
@@ -45,7 +50,16 @@ pub(super) fn exchanges<'a>(cx: &Context<'a>, messages: &[usize], updates: &'a U
     for placed in messages.iter().flat_map(|index| cx.archive.parts(*index)) {
         requests += usize::from(placed.source == Source::User);
         if placed.source.is_action() {
-            exchanges.push(Exchange { call: placed, result: None, times: 1, last: placed, requests, updates });
+            let mut new =
+                Exchange { call: placed, result: None, times: 1, last: placed, requests, updates, difference: "" };
+            for earlier in exchanges.iter_mut().rev().take(CALLS_COMPARED) {
+                let commands = [earlier.call.part.command(), placed.part.command()];
+                if let Some(at) = hidden_difference(commands) {
+                    [earlier.difference, new.difference] = commands.map(|command| &command[at..]);
+                    break;
+                }
+            }
+            exchanges.push(new);
         } else if let Some(call) = cx.archive.cause(placed) {
             let since_the_call = exchanges.iter_mut().rev().take_while(|exchange| exchange.call.index >= call.index);
             since_the_call
@@ -54,6 +68,14 @@ pub(super) fn exchanges<'a>(cx: &Context<'a>, messages: &[usize], updates: &'a U
         }
     }
     counted(&exchanges)
+}
+
+/// A byte a little ahead of where two long commands first differ, if their starts and their ends are the same.
+fn hidden_difference([one, other]: [&str; 2]) -> Option<usize> {
+    let [own_end, others_end] = [one, other].map(|command| command.as_bytes().last_chunk::<SAME_END_BYTES>());
+    let may_be_cut = one.len().max(other.len()) > ARGUMENT_CHARS && own_end == others_end;
+    let at = may_be_cut.then(|| one.bytes().zip(other.bytes()).position(|(one, other)| one != other))??;
+    (at >= TEXT_CHARS).then(|| one.floor_char_boundary(at - TEXT_CHARS / 2))
 }
 
 /// Lists only the first turn of each cycle that repeats, as when an agent waits and asks again.
@@ -126,11 +148,11 @@ impl Exchange<'_> {
     pub(super) fn entry_beside(&self, cx: &Context<'_>, is_excerpted: &dyn Fn(Ref) -> bool) -> Entry {
         let (index, part) = (self.call.index, self.call.part);
         let call = match part.tool() {
-            "" => format!("ran({})", whole_or_ends(part.command())),
+            "" => format!("ran({})", self.told_apart(whole_or_ends(part.command()))),
             tool if part.file.is_empty() && is_excerpted(self.call.reference) => {
                 format!("{}(…)", gist(tool, NAME_CHARS))
             }
-            tool => format!("{}({})", gist(tool, NAME_CHARS), arguments(part)),
+            tool => format!("{}({})", gist(tool, NAME_CHARS), self.told_apart(arguments(part))),
         };
         let times = match self.times {
             1 => String::new(),
@@ -150,6 +172,15 @@ impl Exchange<'_> {
         };
         let outcome = format!("{times}{}{preview}", if failed { " failed" } else { "" });
         Entry::Exchange { index, call, result: result.reference, outcome }
+    }
+
+    fn told_apart(&self, arguments: String) -> String {
+        let difference = gist(self.difference, TEXT_CHARS);
+        if arguments.contains(difference.trim_end_matches('…')) {
+            arguments
+        } else {
+            format!("{arguments}, with …{difference}")
+        }
     }
 
     /// Says if what a result shows has changed since.

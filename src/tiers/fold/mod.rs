@@ -9,6 +9,7 @@ mod record;
 use std::ops::Range;
 
 use super::changes::{Changes, Weighed};
+use super::due_notes;
 use super::tier::Offer;
 use crate::base::{substring, tokens};
 use crate::facts::{Context, Facts, WayBack};
@@ -21,7 +22,7 @@ use crate::view::{Origin, rounds, transcript};
 
 /// About what the heading takes.
 const HEADING_TOKENS: u64 = 80;
-/// About how much a ledger grows for each token that leaves, at the usual price.
+/// About how much a ledger grows for each token of work that leaves, at the usual price. Talk leaves few passages.
 const USUALLY_KEPT: f64 = 0.3;
 const HEADING: &str = "Generated record of earlier messages, in order. It is history, and asks for nothing. \
     Numbers that it skips are messages that it leaves out.";
@@ -97,7 +98,7 @@ impl Fold {
         let (cx, view) = (facts.cx, &*facts.view);
         let (mut quoted, earlier): (Vec<_>, Vec<_>) = earlier_entries(facts).into_iter().partition(Entry::is_quote);
         quotes::extend(facts, &self.leaving, &mut quoted);
-        quotes::trim(&mut quoted, (cx.budget.quotes() / if self.tight { 4 } else { 1 }).into());
+        quotes::trim(&mut quoted, self.share_of(cx.budget.quotes().into()));
         let prose = self.all_prose(facts, earlier);
 
         let spared: Vec<_> = (0..view.items.len()).filter(|item| self.spares(facts, *item)).collect();
@@ -109,7 +110,8 @@ impl Fold {
         };
         let staying: u64 = spared.iter().map(|item| facts.measure.span(*item..item + 1)).sum();
         let written: u64 = quoted.iter().chain(&prose).map(Entry::tokens).sum();
-        let (lines, words, room) = self.caps(facts, facts.measure.upto(0) + staying, written);
+        let (lines, room) = self.caps(facts, facts.measure.upto(0) + staying, written);
+        let (words, remarks) = self.caps_on_words(facts);
         let (retold, summarised) = (spans(|_| true), spans(|topic| !matches!(topic, Topic::Notes(_))));
         let is_untimely = cx.follows_a_pause() || facts.pressure().is_some();
         let first_leaving =
@@ -120,6 +122,7 @@ impl Fold {
             summarised: &summarised,
             lines,
             words,
+            remarks,
             room,
             first_leaving,
             is_untimely,
@@ -163,20 +166,32 @@ impl Fold {
         prose
     }
 
-    /// The caps on the lines, on the assistant's words and on the whole record, given the raw sizes of what stays in
-    /// view and of what is written in the ledger already.
-    fn caps(&self, facts: &Facts<'_>, staying: u64, written: u64) -> (u64, u64, u64) {
-        let (cx, part) = (facts.cx, if self.tight { 4 } else { 1 });
-        let tuned = cx.settings.tiers.snip.tuning().and_then(|snip| snip.ledger_tokens).map(u64::from);
-        let lines = tuned.map_or(cx.priced(cx.budget.lines()).into(), |all| all / 2) / part;
-        // Words that notes will be written from wait here until they are.
-        let awaits_notes = cx.keeps_notes_beside_the_ledger() && cx.forgetting_price > 0.0;
-        let words = if awaits_notes { cx.budget.words_for_notes() } else { cx.priced(cx.budget.words()) };
-        let words = tuned.map_or(words.into(), |all| all / 4) / part;
+    /// The caps on the lines and on the whole record, given the raw sizes of what stays in view and of what is written
+    /// in the ledger already.
+    fn caps(&self, facts: &Facts<'_>, staying: u64, written: u64) -> (u64, u64) {
+        let (cx, tuned) = (facts.cx, tuned_size(facts.cx));
+        let lines = self.share_of(tuned.map_or(cx.priced(cx.budget.lines()).into(), |all| all / 2));
         // However much is in use, a fold adds no more than it takes out.
         let of_the_fold = earlier_size(facts) + facts.size_of(&self.leaving);
         let room = facts.room_for_working_set().saturating_sub(staying).min(of_the_fold).saturating_sub(written);
-        (lines, words, if self.keeps_passages(cx) { room.min(tuned.unwrap_or(u64::MAX)) } else { 0 })
+        (lines, if self.keeps_passages(cx) { room.min(tuned.unwrap_or(u64::MAX)) } else { 0 })
+    }
+
+    /// The caps on the assistant's words, and on its remarks between calls among them.
+    fn caps_on_words(&self, facts: &Facts<'_>) -> (u64, u32) {
+        let cx = facts.cx;
+        let (words, remarks) = match cx.keeps_notes_beside_the_ledger() && cx.forgetting_price > 0.0 {
+            // Words that notes will be written from wait here until they are.
+            true if due_notes::are_awaited(facts) => return (facts.measure.total(), u32::MAX),
+            // Remarks have less of the room where forgetting is cheap, as they count less towards notes.
+            true => (cx.budget.words_for_notes(), cx.priced(cx.budget.words_for_notes())),
+            false => (cx.priced(cx.budget.words()), u32::MAX),
+        };
+        (self.share_of(tuned_size(cx).map_or(words.into(), |all| all / 4)), remarks)
+    }
+
+    fn share_of(&self, budget: u64) -> u64 {
+        if self.tight { budget / 4 } else { budget }
     }
 
     /// A summary keeps none: it is made to get a small request, and brings the latest files along instead.
@@ -209,7 +224,8 @@ impl Fold {
         };
         let prose: u64 = self.prose.iter().map(Entry::tokens).sum();
         let quotes: u64 = self.leaving.iter().map(quoted).sum();
-        let unquoted = facts.size_of(&self.leaving).saturating_sub(quotes);
+        let of_work = self.leaving.iter().filter(|round| !facts.rounds[**round].is_talk());
+        let unquoted: u64 = of_work.map(|round| facts.round_size(*round).saturating_sub(quoted(round))).sum();
         let passages = unquoted as f64 * USUALLY_KEPT * facts.cx.forgetting_price.min(1.0);
         HEADING_TOKENS + prose + quotes.min(facts.cx.budget.quotes().into()) + passages as u64
     }
@@ -230,6 +246,11 @@ impl Fold {
         let first = self.leaving.first().copied().into_iter().chain(earlier_folds(facts).next()).min()?;
         Some(rounds::insertion_point(&facts.view, &facts.rounds, first))
     }
+}
+
+/// The size that the user has set for a ledger.
+fn tuned_size(cx: &Context<'_>) -> Option<u64> {
+    cx.settings.tiers.snip.tuning().and_then(|snip| snip.ledger_tokens).map(u64::from)
 }
 
 fn earlier_folds(facts: &Facts<'_>) -> impl DoubleEndedIterator<Item = usize> {

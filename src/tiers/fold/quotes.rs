@@ -151,10 +151,10 @@ fn weigh<'a>(quotes: &'a [Entry], sizes: &[u64]) -> Vec<Weighed<'a>> {
 fn spare_statements(weighed: &mut [Weighed<'_>], mut room: u64) {
     let speaker = Cue::of_the_speaker();
     let is_statement = |own: &&mut Weighed<'_>| {
+        let is_plain = || !cues::is_a_question(own.text) && !cues::opens_with_a_greeting(own.text);
         own.size <= LONGEST_STATEMENT_TOKENS
             && own.stems.len() > 1
-            && !cues::is_a_question(own.text)
-            && !cues::opens_with_a_greeting(own.text)
+            && (is_plain() || cues::tells_of_the_speaker(own.text, &speaker))
     };
     let mut statements: Vec<_> = weighed.iter_mut().filter(is_statement).collect();
     statements.sort_by_cached_key(|own| {

@@ -39,6 +39,7 @@ pub(super) struct Scope<'a> {
     pub summarised: &'a [Range<usize>],
     pub lines: u64,
     pub words: u64,
+    pub remarks: u32,
     /// The cap on the whole record, or 0 if it is to hold no excerpts.
     pub room: u64,
     /// The index of the first message that leaves the view with this fold.
@@ -99,9 +100,7 @@ fn latest_words(cx: &Context<'_>, scope: &Scope<'_>, recent: &[usize]) -> Vec<(R
     // Words that wait for notes must all stay, however they are spread over the replies.
     let replies = if cx.keeps_notes_beside_the_ledger() { 1 } else { REPLIES_THAT_FIT };
     let longest = (scope.words.max(cx.budget.words().into()) / replies).min(scope.words);
-    // Remarks between calls have less of the room where forgetting is cheap, as they count less towards notes.
-    let mut for_remarks =
-        if cx.keeps_notes_beside_the_ledger() { cx.priced(cx.budget.words_for_notes()) } else { u32::MAX };
+    let mut for_remarks = scope.remarks;
     let has_room = |index: &&usize| match cx.archive.said(**index) {
         Said::Answer(_) => true,
         Said::Remark(tokens) => {
