@@ -51,9 +51,19 @@ impl CacheState {
     /// Records a request that ends entries at `ends`, of which the first `long` have the longer lifetime.
     pub(crate) fn sent(&mut self, now: Millis, ends: impl Iterator<Item = usize>, long: usize) {
         self.pauses = self.pauses_by(now);
-        self.last_request = Some(now);
         let entry = |(number, messages)| CacheEntry { messages, long: number < long, partial: false };
-        self.entries = ends.enumerate().map(entry).collect();
+        let earlier = std::mem::replace(&mut self.entries, ends.enumerate().map(entry).collect());
+        // Reading an entry renews it, and it is the one that is read again if the user edits their last message.
+        let (end, idle) = (self.entries.last().map_or(0, |last| last.messages), self.idle(now));
+        let is_live = |entry: &CacheEntry| idle < *BRIDGEABLE.start() || entry.long && idle <= *BRIDGEABLE.end();
+        if let Some(read) = earlier.into_iter().rfind(|entry| entry.messages < end && !entry.partial && is_live(entry))
+        {
+            let at = self.entries.partition_point(|entry| entry.messages < read.messages);
+            if self.entries[at].messages > read.messages {
+                self.entries.insert(at, read);
+            }
+        }
+        self.last_request = Some(now);
     }
 
     /// How many pauses only the longer lifetime would have outlasted, counting one that ends `now`.

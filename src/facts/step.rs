@@ -188,6 +188,11 @@ impl<'a> Facts<'a> {
         if tokens < u64::from(self.cx.profile.min_cached) { 0 } else { tokens }
     }
 
+    /// The cached tokens that an edit of this item would lose.
+    pub(crate) fn cached_from(&self, item: usize) -> u64 {
+        self.cached_tokens(self.view.items.len()).saturating_sub(self.cached_tokens(item))
+    }
+
     /// The round that holds an item; the first for a fixed item.
     pub(crate) fn round_of(&self, item: usize) -> usize {
         self.rounds.partition_point(|round| round.items.end <= item)

@@ -45,11 +45,10 @@ pub(super) fn best_start(facts: &Facts<'_>, retention: &Retention) -> usize {
     let is_over = facts.pressure().is_some() || facts.tokens_at_most() > budget.aim.into();
     let excess = if is_over { facts.tokens().saturating_sub(budget.with_working_set()) } else { 0 };
     let least = u64::from(excess.max(budget.worthwhile(facts.tokens())));
-    let cached = facts.cached_tokens(facts.view.items.len());
     let (mut removed, mut best) = (0, (0, f64::MIN));
     for round in retention.released().rev() {
         removed += facts.cx.scaled(facts.round_size(round));
-        let lost = cached.saturating_sub(facts.cached_tokens(facts.rounds[round].items.start));
+        let lost = facts.cached_from(facts.rounds[round].items.start);
         let gain =
             removed as f64 * read * REQUESTS_BETWEEN_EDITS - lost.saturating_sub(removed) as f64 * (write - read);
         if removed >= least && gain >= best.1 {
@@ -79,7 +78,7 @@ impl Quote {
             at_risk += if is_weighed { 0 } else { tokens };
         }
         let removed = cx.scaled(offer.removed.iter().map(|(_, tokens)| tokens).sum());
-        let lost = facts.cached_tokens(items).saturating_sub(facts.cached_tokens(offer.first_change));
+        let lost = facts.cached_from(offer.first_change);
         let rewritten = lost.saturating_sub(removed) as f64 * (write - read).max(0.0);
         // The model may have to think the latest steps through again.
         let tail = facts.rounds.get(tail_start).map_or(items, |round| round.items.start)..items;

@@ -80,7 +80,9 @@ fn is_near_if(facts: &Facts<'_>, is_confirmed: &dyn Fn(Offer, Quote) -> bool) ->
         let quote = Quote::of(&offer, facts, &retention);
         // This close to the window, one large result would force the fold.
         let is_close = facts.tokens() > facts.cx.budget.after_forced_pass();
-        quote.is_nearly_paid() && (is_close || is_confirmed(offer, quote))
+        // A ledger for a cold cache would hold the words that wait for notes, and so says nothing of what those would free.
+        let is_cold = quote.verdict() == Some(ReasonCode::CacheCold);
+        quote.is_nearly_paid() && (is_close || is_cold || is_confirmed(offer, quote))
     };
     freed > 0 && (is_crowded || due_notes::is_fold_due_at_a_pause(facts, freed) || is_nearly_paid())
 }

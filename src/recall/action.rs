@@ -17,6 +17,8 @@ const LOOKING: &str = "read get list search grep glob view find fetch query show
 const WRITING: &str =
     "write edit multiedit patch replace create insert update append modify delete remove move rename save";
 const ACTING: &str = "add set send post cancel";
+/// Besides those that write or act, a tool with one of these in its name does its work anew at each call.
+const DEEDS: &str = "refund charge pay book transfer";
 /// An argument whose name ends in one of these says which record is meant.
 const IDENTIFIERS: &str = "id number title";
 const SHELLS: &str = "bash sh shell powershell exec terminal command cmd python";
@@ -47,6 +49,8 @@ pub(crate) struct Action {
     pub is_shell: bool,
     /// It is known only to show what is there. An unknown program is taken to look too, but may tell of what it did.
     pub only_shows: bool,
+    /// It is known to do something anew at each call, so that no answer of its takes the place of an earlier one.
+    pub is_a_deed: bool,
 }
 
 impl Action {
@@ -68,7 +72,10 @@ impl Action {
         let records = Lines(arguments).take(LEADING_ARGUMENTS).filter_map(|argument| record(tool, argument)).collect();
         let written = if effect == Effect::WritesFiles { paths.clone() } else { Vec::new() };
         let only_shows = effect == Effect::Looks;
-        Self { effect, files: names_of(&paths), paths, records, written, may_write, is_shell: false, only_shows }
+        let is_known = |word: &str| is_among(word, ACTING) || is_among(word, DEEDS);
+        let is_a_deed = effect == Effect::WritesFiles || !only_shows && words::parts(tool).any(is_known);
+        let files = names_of(&paths);
+        Self { effect, files, paths, records, written, may_write, is_shell: false, only_shows, is_a_deed }
     }
 
     fn of_script(script: &str, mut paths: Vec<String>) -> Self {
@@ -93,6 +100,7 @@ impl Action {
             may_write,
             is_shell: true,
             only_shows,
+            is_a_deed: false,
         }
     }
 }

@@ -1,35 +1,37 @@
 //! The replies that may have revised an earlier one. "I can go down to 4,150" and "Take the other one instead" need not
 //! name their subject again, so no search finds them.
 
-use super::archive::Archive;
+use super::archive::{Archive, Said};
 use super::index::Hit;
 use super::part::Source;
 use crate::base::words;
 use crate::view::cues::Cue;
 
-/// A reply may be revised within this many texts, as long as the user's later ones are too short for a new subject.
+/// A text may be revised within this many messages. If an answer to the user follows it within the second figure, calls
+/// and results do not end the search, which then goes as far as the third.
 const REACH: usize = 6;
-/// With calls and results between them, those may lie in this many messages.
-const MOST_MESSAGES: usize = 32;
+const ANSWER_REACH: usize = 3;
+const REACH_ACROSS_CALLS: usize = 32;
+/// The user may speak so often meanwhile, if their later messages are too short for a new subject.
+const MOST_TURNS: usize = 3;
 const FOLLOW_UP_TOKENS: u32 = 25;
 const MOST_REVISIONS: usize = 2;
 
 /// The first passage of each of the last such replies. One sign will do for a short reply. A long one has many words and
 /// figures, so it needs two, and is otherwise on a new subject.
 pub(crate) fn of<'a>(archive: &'a Archive, hit: Hit<'a>) -> Vec<Hit<'a>> {
-    if hit.placed.source != Source::Reply {
-        return Vec::new();
-    }
-    let following = (hit.placed.index + 1..=hit.placed.index + MOST_MESSAGES).flat_map(|index| archive.parts(index));
-    // The assistant may have to look something up before it answers an objection.
-    let mut is_answered = false;
-    let said = following.filter(|placed| {
-        is_answered |= placed.source == Source::User;
-        !is_answered || matches!(placed.source, Source::User | Source::Reply)
-    });
-    let (retraction, doubt, mut revisions, mut is_doubted) =
-        (Cue::of_a_retraction(), Cue::of_a_doubt(), Vec::new(), false);
-    for placed in said.take(REACH).take_while(|placed| !placed.part.passages().is_empty()) {
+    let index = hit.placed.index;
+    let is_answered = (index..=index + ANSWER_REACH).any(|index| matches!(archive.said(index), Said::Answer(_)));
+    let reach = match hit.placed.source {
+        Source::Reply | Source::Result if is_answered => REACH_ACROSS_CALLS,
+        Source::Reply => REACH,
+        _ => 0,
+    };
+    let following = (index + 1..=index + reach).flat_map(|index| archive.parts(index));
+    let said = following.filter(|placed| !is_answered || matches!(placed.source, Source::User | Source::Reply));
+    let (retraction, doubt, mut revisions) = (Cue::of_a_retraction(), Cue::of_a_doubt(), Vec::new());
+    let (mut is_doubted, mut turns) = (false, 0);
+    for placed in said.take_while(|placed| !placed.part.passages().is_empty()) {
         let (later, is_short) = (Hit { placed, passage: 0, ..hit }, placed.part.passages().len() == 1);
         let stems = words::stems(later.text());
         let stays_on_the_subject = match placed.source {
@@ -38,9 +40,12 @@ pub(crate) fn of<'a>(archive: &'a Archive, hit: Hit<'a>) -> Vec<Hit<'a>> {
                 let signs = usize::from(retraction.is_among(&stems)) + usize::from(has_new_figure);
                 let revises = if is_short { signs > 0 } else { signs + usize::from(is_doubted) > 1 };
                 revisions.extend(revises.then_some(later));
-                is_short || revises
+                is_short || revises || is_answered && turns == 0
             }
-            Source::User if placed.index > hit.placed.index + 1 => placed.part.tokens <= FOLLOW_UP_TOKENS,
+            Source::User => {
+                turns += 1;
+                turns == 1 || turns <= MOST_TURNS && placed.part.tokens <= FOLLOW_UP_TOKENS
+            }
             _ => is_short,
         };
         if !stays_on_the_subject {

@@ -53,7 +53,7 @@ pub(crate) fn search(archive: &Archive, index: &Index, query: &str, scope: &Scop
         |in_view| index.find(archive, query, &|at| scope.messages.contains(&at) && (scope.is_in_view)(at) == in_view);
     let mut hits = with_replies(archive, find(false), &|at| scope.messages.contains(&at) && !(scope.is_in_view)(at));
     let mut texts = FxHashSet::default();
-    hits.retain(|hit| texts.insert(xxh3_64(hit.text().as_bytes()) as u32));
+    hits.retain(|hit| texts.insert(xxh3_64(hit.text().as_bytes()) as u32) || is_of_a_deed(archive, hit));
     let is_unseen = |hit: &Hit<'_>| !hit.is_among(scope.shown);
     let has_unseen = hits.iter().any(is_unseen);
     if !has_unseen {
@@ -63,7 +63,7 @@ pub(crate) fn search(archive: &Archive, index: &Index, query: &str, scope: &Scop
 
     let (mut answer, mut room) = (String::new(), page_tokens.min(MOST_TOKENS));
     let wanted = spread(hits).filter(|hit| !has_unseen || is_unseen(hit));
-    let mut listed: Vec<_> = distinct(wanted).take(MOST_HITS).collect();
+    let mut listed: Vec<_> = distinct(archive, wanted).take(MOST_HITS).collect();
     for at in (0..listed.len().min(REVISED_HITS)).rev() {
         let is_new =
             |hit: &Hit<'_>| scope.messages.contains(&hit.placed.index) && !listed.iter().any(|own| own.is_same(hit));
@@ -129,16 +129,22 @@ fn spread(mut hits: Vec<Hit<'_>>) -> impl Iterator<Item = Hit<'_>> {
 
 /// Leaves out the hits that say much the same as a better one. Two whole messages from one template differ in just what
 /// matters, such as an amount or a day, so a few of those stay.
-pub(crate) fn distinct<'a>(hits: impl Iterator<Item = Hit<'a>>) -> impl Iterator<Item = Hit<'a>> {
+pub(crate) fn distinct<'a>(archive: &'a Archive, hits: impl Iterator<Item = Hit<'a>>) -> impl Iterator<Item = Hit<'a>> {
     let mut kept: Vec<Wording> = Vec::new();
     hits.filter(move |hit| {
         let own = Wording::of(hit);
         let most = if hit.placed.part.passages().len() <= MESSAGE_PASSAGES { MOST_VARIANTS } else { 1 };
         let alike: Vec<_> = kept.iter().filter(|other| own.is_like(other)).collect();
-        let is_new = alike.len() < most && alike.iter().all(|other| own.shared_with(other) < own.0.len());
+        let has_own_word = alike.iter().all(|other| own.shared_with(other) < own.0.len());
+        let is_new = alike.len() < most && (has_own_word || is_of_a_deed(archive, hit));
         kept.extend(is_new.then_some(own));
         is_new
     })
+}
+
+/// Two refunds are two events, even if their receipts are the same.
+fn is_of_a_deed(archive: &Archive, hit: &Hit<'_>) -> bool {
+    archive.cause(hit.placed).is_some_and(|call| call.part.action().is_a_deed)
 }
 
 /// The distinct words of a passage.

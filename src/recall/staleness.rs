@@ -130,7 +130,8 @@ impl Updates {
         };
         let record = own.records.last().filter(|_| own.only_shows).and_then(|id| self.named.get(&(*id).into()));
         let changed = changed.or_else(|| latest(record?, &changes_the_record).map(Outdated::RecordMayHaveChanged));
-        changed.or_else(|| self.answered_anew(archive, placed, hash_of(call)))
+        let may_be_replaced = !own.is_a_deed || placed.part.seems_failed();
+        changed.or_else(|| may_be_replaced.then(|| self.answered_anew(archive, placed, hash_of(call)))?)
     }
 
     fn answered_anew(&self, archive: &Archive, answer: Placed<'_>, call: u64) -> Option<Outdated> {

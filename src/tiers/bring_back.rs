@@ -98,7 +98,7 @@ impl Tier for BringBack {
         let (least, shown) = (threshold.max(best * NEARLY_AS_GOOD), view.excerpting_texts());
         let clear = hits.iter().copied().take_while(|hit| hit.score >= least).filter(|hit| !hit.is_among(&shown));
         let mut chosen: Vec<Hit<'_>> = Vec::new();
-        for hit in search::distinct(clear) {
+        for hit in search::distinct(cx.archive, clear) {
             // An answer must not come back without what revised it.
             let group = [hit].into_iter().chain(revisions::of(cx.archive, hit)).chain(latest_variant(&hits, &hit));
             let before = chosen.len();

@@ -17,16 +17,20 @@ pub(crate) fn may_be_due(facts: &Facts<'_>) -> bool {
     facts.cx.keeps_notes_beside_the_ledger() && (has_said_much || may_wait_in_the_ledger)
 }
 
-/// Notes that are still due after a fold are written at once, since nothing in view will call for them later.
 pub(crate) fn has_just_folded(facts: &Facts<'_>) -> bool {
     facts.view.compacted_at >= facts.cx.sent.max(1)
+}
+
+/// Whether a fold has just gone ahead of its notes. Nothing in view will call for them later, so they are written at once.
+pub(super) fn are_behind(facts: &Facts<'_>) -> bool {
+    has_just_folded(facts) && has_said_enough(facts, start_of_last(facts, KEEP_ROUNDS))
 }
 
 /// What it would cost, in uncached input tokens, to bring the notes beside the ledger up to date. It is 0 while
 /// the ledger can carry all that the assistant has said since the last notes.
 pub(crate) fn price(facts: &Facts<'_>) -> f64 {
     let cx = facts.cx;
-    if !may_be_due(facts) || !has_said_enough(facts) {
+    if !may_be_due(facts) || !has_said_enough(facts, items_that_may_leave(facts)) {
         return 0.0;
     }
     // A model may think for as long as it writes.
@@ -35,9 +39,9 @@ pub(crate) fn price(facts: &Facts<'_>) -> f64 {
 }
 
 /// What the user was told always counts in full. Remarks between calls count less where forgetting is cheap.
-fn has_said_enough(facts: &Facts<'_>) -> bool {
+fn has_said_enough(facts: &Facts<'_>, items: usize) -> bool {
     let (cx, mut said) = (facts.cx, 0);
-    let untold = jobs::latest_notes(cx).map_or(0, |(end, _)| end)..facts.view.index_after(items_that_may_leave(facts));
+    let untold = jobs::latest_notes(cx).map_or(0, |(end, _)| end)..facts.view.index_after(items);
     untold.rev().take(MOST_MESSAGES).any(|index| {
         said += match cx.archive.said(index) {
             Said::Answer(tokens) => tokens,
@@ -49,9 +53,14 @@ fn has_said_enough(facts: &Facts<'_>) -> bool {
 
 /// A fold at the next step leaves the last rounds whole, so their words can wait, unless they crowd the window.
 fn items_that_may_leave(facts: &Facts<'_>) -> usize {
-    let tail = facts.rounds.get(facts.tail_start(KEEP_ROUNDS as usize - 1)).map_or(0, |round| round.items.start);
+    let tail = start_of_last(facts, KEEP_ROUNDS - 1);
     let is_small = facts.measure.span(tail..facts.view.items.len()) < (facts.cx.budget.aim / 8).into();
     if is_small { tail.min(facts.settled_items) } else { facts.settled_items }
+}
+
+/// The first item of the last so many rounds.
+fn start_of_last(facts: &Facts<'_>, rounds: u32) -> usize {
+    facts.rounds.get(facts.tail_start(rounds as usize)).map_or(0, |round| round.items.start)
 }
 
 /// Whether notes are due, and from a model that has not just failed.
@@ -64,12 +73,9 @@ pub(crate) fn are_coming(facts: &Facts<'_>) -> bool {
     are_expected(facts) || jobs::latest_notes(facts.cx).is_some_and(|(_, notes)| notes.at > facts.cx.now)
 }
 
-/// Whether a fold comes too suddenly for its notes, so that the ledger must hold all the words that they will be about.
+/// Whether notes are coming, and the window has room for their words until then.
 pub(crate) fn are_awaited(facts: &Facts<'_>) -> bool {
-    facts.cx.follows_a_pause()
-        && facts.tokens_at_most() <= facts.cx.budget.aim.into()
-        && facts.pressure().is_none()
-        && are_coming(facts)
+    facts.tokens_at_most() <= facts.cx.budget.aim.into() && facts.pressure().is_none() && are_coming(facts)
 }
 
 /// Whether a conversation that has just paused should be folded at its next pause, where that would free `freed` raw

@@ -2,7 +2,7 @@
 //! model call.
 
 use super::fold::{self, Fold};
-use super::tier::{Policy, Proposal, Stage, Terms, Tier, TierInfo};
+use super::tier::{Action, Policy, Proposal, Stage, Terms, Tier, TierInfo};
 use super::{due_notes, snip};
 use crate::facts::{Context, Facts, WayBack};
 use crate::jobs::{self, Progress};
@@ -12,6 +12,7 @@ use crate::model::message::Kind;
 use crate::model::reason::ReasonCode;
 use crate::model::reference::Ref;
 use crate::model::settings::MemorySettings;
+use crate::retention::Retention;
 use crate::view::ledger::{Entry, Topic};
 use crate::view::rounds;
 
@@ -41,13 +42,27 @@ impl Tier for Memory {
         }
     }
 
+    /// Notes that came too late for a fold go in at once, if its ledger had no room for the words that they are about.
+    fn upkeep(&self, facts: &Facts<'_>) -> Vec<Proposal> {
+        let cx = facts.cx;
+        let is_late = jobs::latest_notes(cx).is_some_and(|(end, _)| end <= facts.view.compacted_at);
+        if !is_late || cx.held || !cx.keeps_notes_beside_the_ledger() || cx.forgetting_price == 0.0 {
+            return Vec::new();
+        }
+        let policy = Policy { drops_rounds_freely: true, notes_from_tokens: None };
+        let terms = Terms { retention: &Retention::for_a_ledger(facts), policy: &policy, forced: None };
+        let fold = fold_for_notes(facts, &terms).filter(|_| !fold::holds_all_awaiting_notes(facts));
+        let act = |fold: Fold| Action::new(TierId::Memory, ReasonCode::Threshold, Vec::new(), fold.changes(facts));
+        fold.map(act).map(Proposal::Act).into_iter().collect()
+    }
+
     /// Updates the notes if they are due.
     fn background(&self, facts: &Facts<'_>, policy: &Policy, is_fold_near: &dyn Fn() -> bool) -> Vec<Proposal> {
         let cx = facts.cx;
         let Some(settings) = cx.settings.tiers.memory.get() else { return Vec::new() };
         let are_beside_a_ledger = policy.notes_from_tokens.is_none() && cx.keeps_notes_beside_the_ledger();
         let is_due = match are_beside_a_ledger {
-            true => due_notes::price(facts) > 0.0 && (due_notes::has_just_folded(facts) || is_fold_near()),
+            true => due_notes::price(facts) > 0.0 && (due_notes::are_behind(facts) || is_fold_near()),
             false => is_due(facts, &settings, policy),
         };
         if !is_due {
@@ -101,7 +116,9 @@ fn fold_for_notes(facts: &Facts<'_>, terms: &Terms<'_>) -> Option<Fold> {
     let is_outdone = jobs::successes(cx, JobKind::Summary)
         .any(|(span, _)| span.end > end && facts.view.find(span.end - 1).is_none());
     let is_in_view = fold::earlier_folds_hold(facts, &entry);
-    if is_outdone || is_in_view && !forced || !leaving.iter().any(|&round| is_covered(round)) {
+    // All that new notes cover may have left already, and the next ledger still needs them.
+    let are_late = !is_in_view && may_snip && cx.has_lossless_ledger();
+    if is_outdone || is_in_view && !forced || !leaving.iter().any(|&round| are_late || is_covered(round)) {
         return None;
     }
     let fold = Fold { prose: vec![entry], replaces: true, ..Fold::new(leaving) };

@@ -19,6 +19,7 @@ const FAILED_OPENINGS: &str =
     "error: failed failed: failed. denied denied: denied. rejected rejected. refused cannot unable";
 const OPENING_WORDS: usize = 4;
 const STATUS_CHARS: usize = 32;
+const STATUS_IN_XML: &str = " status=\"";
 const USUAL_STATUSES: &str = "ok success succeeded completed done";
 /// Beyond its first page, a result shows at most this many errors and closing lines, each this long.
 const HIGHLIGHTS: (usize, usize) = (3, 200);
@@ -96,7 +97,11 @@ fn plain_line(text: &str, chars: usize) -> String {
         // Hosts without tools wrap output in tags, which say nothing unless there is nothing else.
         _ if text.starts_with('<') => {
             let words = page_text(tokens::prefix(text, chars as u32 * 2));
-            let status = text.split_once(" status=\"").and_then(|(_, rest)| rest.split('"').next());
+            // A status speaks for the whole only if there is no other, and no text comes ahead of it.
+            let is_the_wholes =
+                |(ahead, rest): &(&str, &str)| !rest.contains(STATUS_IN_XML) && page_text(ahead).is_empty();
+            let status =
+                text.split_once(STATUS_IN_XML).filter(is_the_wholes).and_then(|(_, rest)| rest.split('"').next());
             with_status(status.unwrap_or_default(), gist(if words.is_empty() { text } else { &words }, chars))
         }
         // A sentence may end in the amount or the negation that matters, so one that nearly fits is not cut.
@@ -312,6 +317,8 @@ mod tests {
             ),
             (json!({"status": "completed", "output": format!("{noise}OK")}).to_string(), "…OK"),
             ("<Reply><Transfer status=\"REJECTED\"/><Ref>R-123</Ref></Reply>".into(), "(REJECTED) R-123"),
+            ("<r><case status=\"passed\"/><case status=\"failed\">3 is not 4</case></r>".into(), "3 is not 4"),
+            ("<output>\nsrc/a.xml:3: <job status=\"failed\"/>\n</output>".into(), "src/a.xml:3:"),
             (noise.clone(), "collecting one more item collecting one more item …"),
         ] {
             assert_eq!(line(&text, 50), expected);

@@ -85,6 +85,45 @@ fn notes_are_kept_where_a_clock_in_the_system_prompt_leaves_the_cache_cold() {
 }
 
 #[test]
+fn a_chat_that_a_new_session_takes_over_loses_no_words_for_longer_than_notes_take() {
+    for (window, steps_without) in [(200_000, 0), (32_000, 1)] {
+        let mut agent = Setup::new("anthropic", window).completes().start();
+        agent.host.model = Box::new(|job| Ok(faithful_notes(job)));
+        (0..15).for_each(|number| read_and_agree(&mut agent, number));
+        let lacking = (15..20).filter(|&number| {
+            let sent = turn(&mut agent, number, 1);
+            !(0..=number).all(|earlier| sent.shows(&agreement(earlier)))
+        });
+        assert_eq!(lacking.count(), steps_without, "{window}");
+    }
+}
+
+#[test]
+fn an_edit_of_the_users_last_message_is_not_taken_for_a_cold_cache() {
+    let mut agent = Setup::new("anthropic", 200_000).start();
+    let last = (0..22).map(|number| turn(&mut agent, number, 0)).last().unwrap();
+    agent.history.pop();
+    agent.user("Stop there.");
+    let sent = agent.send();
+    assert!(!sent.acted("snip") && sent.accepted.read + 2_000 > last.accepted.input, "{}", sent.plan["reasons"]);
+}
+
+#[test]
+fn the_rounds_that_a_fold_has_kept_call_for_no_notes_straight_after_it() {
+    let mut agent = Setup::new("anthropic", 32_000).completes().start();
+    agent.host.model = Box::new(|job| Ok(faithful_notes(job)));
+    let mut folds = 0;
+    for number in 0..30 {
+        agent.exchange(&format!("{} {}", agreement(number), prose("reply", 2_000)), "Go on.");
+        let jobs = agent.host.jobs.len();
+        let has_folded = agent.send().acted("memory");
+        assert!(!has_folded || agent.host.jobs.len() == jobs, "turn {number}");
+        folds += usize::from(has_folded);
+    }
+    assert!(folds > 1);
+}
+
+#[test]
 fn notes_catch_up_on_what_left_while_the_model_was_down() {
     let (mut agent, is_down) = (chatting(), Rc::new(Cell::new(true)));
     let outage = Rc::clone(&is_down);

@@ -159,9 +159,12 @@ fn an_answer_comes_back_with_the_one_that_revised_it() {
 
 #[test]
 fn a_revision_comes_back_across_the_calls_that_led_to_it() {
-    for format in FORMATS {
+    for (format, is_from_a_tool) in FORMATS.into_iter().flat_map(|format| [(format, false), (format, true)]) {
         let mut agent = Setup::new(format, 16_000).start();
-        agent.exchange(FACT, "Too much. Is there a discount?");
+        if is_from_a_tool {
+            agent.use_tool("quote", json!({}), &format!("{}{FACT}", prose("terms", 300)));
+        }
+        agent.exchange(if is_from_a_tool { "It is 640." } else { FACT }, "Too much. Is there a discount?");
         (0..4).for_each(|page| agent.use_tool("discounts", json!({"page": page}), &prose("offer", 300)));
         agent.exchange("I can go down to 410.", "Deal.");
         (0..60).for_each(|turn| agent.exchange(&prose(&format!("reply{turn}"), 500), "Go on."));
@@ -169,6 +172,20 @@ fn a_revision_comes_back_across_the_calls_that_led_to_it() {
         agent.exchange("Done.", QUESTION);
         let sent = agent.send();
         assert!(sent.shows(FACT) && sent.shows("down to 410"), "{format}");
+    }
+}
+
+#[test]
+fn two_refunds_are_found_as_two_and_neither_outdates_the_other() {
+    for receipts in [["RF-7781", "RF-7782"], ["sent", "sent"]] {
+        let mut agent = Setup::new("anthropic", 16_000).start();
+        for receipt in receipts {
+            agent.use_tool("issue_refund", json!({"order_id": 1042}), &format!("Zanzibar refund: {receipt}"));
+            agent.exchange("Done.", "Once more, please.");
+        }
+        agent.send();
+        let answer = agent.host.recall(json!({"query": "Zanzibar"}));
+        assert!(answer.matches("Zanzibar refund").count() == 2 && !answer.contains("outdated"), "{answer}");
     }
 }
 

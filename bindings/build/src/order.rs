@@ -10,15 +10,15 @@ use wasm_encoder::{NameMap, NameSection, Section};
 use wasmparser::{Parser, Payload};
 
 /// The module lists its most called functions first. This many stay at the front, where a call takes a byte less.
-const MOST_CALLED: usize = 64;
+const MOST_CALLED: usize = 48;
 /// Functions are compared by the runs of this many bytes that they share.
 const RUN_BYTES: usize = 6;
 /// A run that is in this many functions is ignored, since gzip finds it in any order.
 const COMMON: usize = 60;
 /// A function is chosen for its likeness to this much of the code just before it.
-const RECENT_BYTES: usize = 8_000;
+const RECENT_BYTES: usize = 16_000;
 /// This is added to each function's length, so that tiny ones do not win by chance.
-const LENGTH_BIAS: usize = 30;
+const LENGTH_BIAS: usize = 300;
 
 fn main() -> Result<(), Box<dyn Error>> {
     let path = env::args().nth(1).ok_or("usage: order MODULE.wasm")?;

@@ -47,7 +47,7 @@ impl Fold {
     pub(crate) fn offer(self, tier: TierId, facts: &Facts<'_>) -> Offer {
         Offer {
             tier,
-            first_change: self.first_round(facts).map_or(0, |round| facts.rounds[round].items.start),
+            first_change: self.first_change(facts),
             removed: self.leaving.iter().map(|&round| (round, facts.round_size(round))).collect(),
             added: self.added_tokens(facts),
             keeps_passages: self.keeps_passages(facts.cx),
@@ -182,7 +182,7 @@ impl Fold {
         let cx = facts.cx;
         let (words, remarks) = match cx.keeps_notes_beside_the_ledger() && cx.forgetting_price > 0.0 {
             // Words that notes will be written from wait here until they are.
-            true if due_notes::are_awaited(facts) => return (facts.measure.total(), u32::MAX),
+            true if self.is_sudden(facts) && due_notes::are_awaited(facts) => return (facts.measure.total(), u32::MAX),
             // Remarks have less of the room where forgetting is cheap, as they count less towards notes.
             true => (cx.budget.words_for_notes(), cx.priced(cx.budget.words_for_notes())),
             false => (cx.priced(cx.budget.words()), u32::MAX),
@@ -242,6 +242,17 @@ impl Fold {
             })
     }
 
+    fn first_change(&self, facts: &Facts<'_>) -> usize {
+        self.first_round(facts).map_or(0, |round| facts.rounds[round].items.start)
+    }
+
+    /// Whether the cache is so cold that the fold is made at once, and cannot wait for notes.
+    fn is_sudden(&self, facts: &Facts<'_>) -> bool {
+        let cx = facts.cx;
+        cx.cache.is_working(&cx.profile)
+            && facts.cached_from(self.first_change(facts)) < cx.scaled(facts.size_of(&self.leaving))
+    }
+
     fn first_round(&self, facts: &Facts<'_>) -> Option<usize> {
         let first = self.leaving.first().copied().into_iter().chain(earlier_folds(facts).next()).min()?;
         Some(rounds::insertion_point(&facts.view, &facts.rounds, first))
@@ -264,6 +275,16 @@ fn earlier_size(facts: &Facts<'_>) -> u64 {
 /// What the folds in view have left.
 pub(super) fn earlier_entries(facts: &Facts<'_>) -> Vec<Entry> {
     earlier_folds(facts).flat_map(|round| facts.view.items[facts.rounds[round].items.start].ledger()).collect()
+}
+
+/// Whether the ledger holds clearly more of the assistant's words than its usual cap, as it does if it has dropped none.
+pub(super) fn holds_all_awaiting_notes(facts: &Facts<'_>) -> bool {
+    let is_said = |entry: &&Entry| match entry.topic() {
+        Some(Topic::Excerpt { from, .. }) => from.starts_with("assistant"),
+        _ => matches!(entry, Entry::Remark { .. }),
+    };
+    earlier_entries(facts).iter().filter(is_said).map(Entry::tokens).sum::<u64>()
+        > (facts.cx.budget.words_for_notes() / 4 * 5).into()
 }
 
 /// Whether a fold in view has this entry. Searching the text is much quicker than decoding it.
