@@ -18,6 +18,8 @@ WASM_LLVM := -inline-max-stacksize=96 -disable-lsr
 # These keep loops as they are written, which saves 3 kB more.
 WASM_LLVM += -unroll-threshold=0 -unroll-partial-threshold=0 -unswitch-threshold=0 -replexitval=never
 WASM_LLVM += -disable-loop-idiom-all -disable-licm-promotion -licm-max-num-uses-traversed=0
+# This merges code that both arms of a branch have.
+WASM_LLVM += -enable-gvn-hoist
 # The constants lie behind the stack. Within the first megabyte, each of their addresses is a byte shorter.
 WASM_LINK := -Clink-arg=-zstack-size=880000
 # These options favour the gzipped size. Inlining or merging functions raises it.

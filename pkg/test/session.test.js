@@ -243,6 +243,22 @@ describe("send", () => {
 });
 
 describe("recall", () => {
+  test("rounds even the longest and smallest numbers in a call as JavaScript does", async () => {
+    const halfway = 3n * 5n ** 1075n;
+    for (const number of [`${halfway}e-1075`, `${halfway - 1n}e-1075`, `${halfway}${"0".repeat(3000)}1e-4076`]) {
+      const session = new Session({ format: "openai-chat" });
+      const call = (name, text) => ({ id: name, type: "function", function: { name, arguments: text } });
+      const messages = [
+        { role: "user", content: "Measure it." },
+        { role: "assistant", tool_calls: [call("measure", `{"gap":${number}}`)] },
+        { role: "tool", tool_call_id: "measure", content: "Done." },
+      ];
+      await session.prepare({ model: "gpt-5", messages, tools: session.tools });
+      const { content } = await session.runTool(call("recall_history", json({ ref: "m1" })));
+      assert.equal(content.trim(), `gap: ${Number(number)}`);
+    }
+  });
+
   test("reads a paged result back, page by page", async () => {
     const session = open();
     const lines = Array.from({ length: 3000 }, (_, line) => `<${line}🌊>`);

@@ -85,9 +85,12 @@ impl Tier for BringBack {
     fn propose(&self, facts: &Facts<'_>, _terms: &Terms<'_>) -> Vec<Proposal> {
         let (cx, view) = (facts.cx, &*facts.view);
         let (said, is_hidden) = (occasions(facts), |message: usize| view.find(message).is_none());
-        let texts = said.iter().map(|at| view.block(*at).text.as_str());
-        let queries = texts.flat_map(|text| [Some(text), cues::last_question(text)]).flatten();
-        let all = queries.map(|query| Matches::of(cx, query, &is_hidden));
+        let mut queries = Vec::new();
+        for text in said.iter().map(|at| view.block(*at).text.as_str()) {
+            queries.push(text);
+            queries.extend(cues::last_question(text));
+        }
+        let all = queries.iter().map(|query| Matches::of(cx, query, &is_hidden));
         let Some(Matches { hits, best, threshold }) = all.max_by_key(|own| rank(own.best / own.threshold)) else {
             return Vec::new();
         };

@@ -51,9 +51,12 @@ impl Tier for Memory {
         }
         let policy = Policy { drops_rounds_freely: true, notes_from_tokens: None };
         let terms = Terms { retention: &Retention::for_a_ledger(facts), policy: &policy, forced: None };
-        let fold = fold_for_notes(facts, &terms).filter(|_| !fold::holds_all_awaiting_notes(facts));
-        let act = |fold: Fold| Action::new(TierId::Memory, ReasonCode::Threshold, Vec::new(), fold.changes(facts));
-        fold.map(act).map(Proposal::Act).into_iter().collect()
+        match fold_for_notes(facts, &terms) {
+            Some(fold) if !fold::holds_all_awaiting_notes(facts) => {
+                vec![Proposal::Act(Action::new(TierId::Memory, ReasonCode::Threshold, Vec::new(), fold.changes(facts)))]
+            }
+            _ => Vec::new(),
+        }
     }
 
     /// Updates the notes if they are due.

@@ -17,6 +17,7 @@ const THE_SPEAKER: &str = "i my me we our ich mein meine je j mon ma mes yo soy 
 
 const QUESTION_MARKS: [char; 3] = ['?', '？', '؟'];
 const SENTENCE_ENDS: &str = "\n.!?。！？؟।";
+const CLAUSE_ENDS: &str = "\n.!?。！？؟।,，、،";
 
 /// The stems of some words that say the same about a text.
 pub(crate) struct Cue(Vec<u32>);
@@ -58,12 +59,18 @@ pub(crate) fn is_a_question(text: &str) -> bool {
 
 /// The last question in a text that also says something else.
 pub(crate) fn last_question(text: &str) -> Option<&str> {
-    let sentences = text.split_inclusive(|letter| SENTENCE_ENDS.contains(letter));
-    sentences.filter(|sentence| is_a_question(sentence)).last().filter(|last| last.len() < text.trim_ascii_end().len())
+    let mut last = None;
+    for sentence in pieces(text, SENTENCE_ENDS) {
+        last = if is_a_question(sentence) { Some(sentence) } else { last };
+    }
+    last.filter(|last| last.len() < text.trim_ascii_end().len())
 }
 
 /// Whether someone says something about themselves, even within a greeting or ahead of a question.
 pub(crate) fn tells_of_the_speaker(text: &str, speaker: &Cue) -> bool {
-    let mut clauses = text.split_inclusive(|letter| SENTENCE_ENDS.contains(letter) || ",，、،".contains(letter));
-    clauses.any(|clause| !is_a_question(clause) && speaker.is_among(&words::stems(clause)))
+    pieces(text, CLAUSE_ENDS).any(|clause| !is_a_question(clause) && speaker.is_among(&words::stems(clause)))
+}
+
+fn pieces<'a>(text: &'a str, ends: &'a str) -> impl Iterator<Item = &'a str> {
+    text.split_inclusive(|letter| ends.contains(letter))
 }

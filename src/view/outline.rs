@@ -61,9 +61,7 @@ fn at_depth(value: &Value, depth: usize) -> String {
         }
         Value::Object(_) if depth >= DEEPEST => "{…}".into(),
         Value::Object(fields) => {
-            let kinds: Vec<_> = fields.iter().map(|(name, field)| Field::of(name, field)).collect();
-            let of_kind =
-                |kind| fields.iter().zip(&kinds).filter(move |(_, own)| **own == kind).map(|(field, _)| field);
+            let of_kind = |kind| fields.iter().filter(move |(name, field)| Field::of(name, field) == kind);
             let first = Field::IN_ORDER.into_iter().flat_map(of_kind).take(MOST_FIELDS);
             let listed: Vec<_> = first.map(|(name, field)| format!("{name}: {}", at_depth(field, depth + 1))).collect();
             format!("{{{}{}}}", listed.join(", "), if fields.len() > MOST_FIELDS { ", …" } else { "" })

@@ -19,6 +19,9 @@ const PANICS: [&str; 9] = [
 ];
 /// serde_json decides at run time whether to parse a number with single precision, which nothing in the module has.
 const SINGLE_PRECISION: [&str; 2] = ["]::lexical::", "::<f32>"];
+/// It also holds these powers of five, which take 4 kB gzipped. A double has at most 769 digits that count and is 0
+/// below 1e-350, so no number calls for a power above the 1,119th.
+const UNUSED_POWERS: [usize; 3] = [2_048, 4_096, 8_192];
 
 fn main() -> Result<(), Box<dyn Error>> {
     let arguments: Vec<String> = env::args().skip(1).collect();
@@ -37,7 +40,13 @@ fn main() -> Result<(), Box<dyn Error>> {
             body.unreachable();
         }
     }
-    fs::write(wasm, output.wasm_mut().emit_wasm())?;
+    let mut module = output.wasm_mut().emit_wasm();
+    for power in UNUSED_POWERS.map(power_of_five) {
+        if let Some(at) = module.windows(power.len()).position(|bytes| bytes == power) {
+            module[at..at + power.len()].fill(0);
+        }
+    }
+    fs::write(wasm, module)?;
     // Inside a function the glue's state belongs to one instance, so an instance can be replaced or collected.
     let script = output.js();
     let source = format!(
@@ -49,4 +58,17 @@ fn main() -> Result<(), Box<dyn Error>> {
          }}\n"
     );
     Ok(fs::write(glue, source)?)
+}
+
+/// The bytes of the number, the lowest first.
+fn power_of_five(exponent: usize) -> Vec<u8> {
+    let mut bytes = vec![1];
+    for _ in 0..exponent {
+        let mut carry = 0;
+        for byte in &mut bytes {
+            [*byte, carry] = (u16::from(*byte) * 5 + u16::from(carry)).to_le_bytes();
+        }
+        bytes.extend((carry > 0).then_some(carry));
+    }
+    bytes
 }

@@ -75,7 +75,7 @@ fn hidden_difference([one, other]: [&str; 2]) -> Option<usize> {
     let [own_end, others_end] = [one, other].map(|command| command.as_bytes().last_chunk::<SAME_END_BYTES>());
     let may_be_cut = one.len().max(other.len()) > ARGUMENT_CHARS && own_end == others_end;
     let at = may_be_cut.then(|| one.bytes().zip(other.bytes()).position(|(one, other)| one != other))??;
-    (at >= TEXT_CHARS).then(|| one.floor_char_boundary(at - TEXT_CHARS / 2))
+    (TEXT_CHARS / 2..=at.saturating_sub(TEXT_CHARS / 2)).rfind(|start| one.is_char_boundary(*start))
 }
 
 /// Lists only the first turn of each cycle that repeats, as when an agent waits and asks again.
