@@ -64,7 +64,7 @@ export interface CacheEntry {
 export interface CacheState {
   /** When the last request was sent, which wrote or renewed every entry. */
   last_request?: number | null;
-  /** The prefixes of that request that were cached, shortest first. */
+  /** The prefixes of that request that were written to the cache or read from it, shortest first. */
   entries?: CacheEntry[];
   /** What reported usage has shown about token counts. */
   calibration?: Calibration;
@@ -1170,7 +1170,7 @@ export interface Reason {
 }
 
 /** The reasons for which a tier acts or does not. */
-export type ReasonCode = "too_large" | "cache_cold" | "pays_back" | "over_window" | "over_body_limit" | "over_price_step" | "threshold" | "relevant" | "requested" | "will_retrigger" | "disabled" | "nothing_to_do" | "below_threshold" | "not_worth_it" | "other_tier_chosen" | "no_way_back" | "no_model" | "job_pending" | "not_ready" | "job_failed" | "breaker_open" | "held";
+export type ReasonCode = "too_large" | "cache_cold" | "pays_back" | "over_window" | "over_body_limit" | "over_price_step" | "threshold" | "relevant" | "late_notes" | "requested" | "will_retrigger" | "disabled" | "nothing_to_do" | "below_threshold" | "not_worth_it" | "other_tier_chosen" | "no_way_back" | "no_model" | "job_pending" | "not_ready" | "job_failed" | "breaker_open" | "held";
 
 /** The answer to a call of the recall tool. */
 export interface Recalled {

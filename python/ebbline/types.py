@@ -165,7 +165,7 @@ class CacheState(TypedDict, total=False):
     last_request: int | None
     """When the last request was sent, which wrote or renewed every entry."""
     entries: list[CacheEntry]
-    """The prefixes of that request that were cached, shortest first."""
+    """The prefixes of that request that were written to the cache or read from it, shortest first."""
     calibration: Calibration
     """What reported usage has shown about token counts."""
     longest_hit: int
@@ -838,7 +838,7 @@ class Reason(TypedDict):
     """The same in a sentence, whose wording may change."""
 
 
-ReasonCode: TypeAlias = Literal["too_large", "cache_cold", "pays_back", "over_window", "over_body_limit", "over_price_step", "threshold", "relevant", "requested", "will_retrigger", "disabled", "nothing_to_do", "below_threshold", "not_worth_it", "other_tier_chosen", "no_way_back", "no_model", "job_pending", "not_ready", "job_failed", "breaker_open", "held"]
+ReasonCode: TypeAlias = Literal["too_large", "cache_cold", "pays_back", "over_window", "over_body_limit", "over_price_step", "threshold", "relevant", "late_notes", "requested", "will_retrigger", "disabled", "nothing_to_do", "below_threshold", "not_worth_it", "other_tier_chosen", "no_way_back", "no_model", "job_pending", "not_ready", "job_failed", "breaker_open", "held"]
 """The reasons for which a tier acts or does not."""
 
 

@@ -19,7 +19,7 @@ const BRIDGEABLE: std::ops::RangeInclusive<Millis> = 5 * MINUTE + 1..=60 * MINUT
 pub struct CacheState {
     /// When the last request was sent, which wrote or renewed every entry.
     pub last_request: Option<Millis>,
-    /// The prefixes of that request that were cached, shortest first.
+    /// The prefixes of that request that were written to the cache or read from it, shortest first.
     pub entries: Vec<CacheEntry>,
     /// What reported usage has shown about token counts.
     pub calibration: Calibration,

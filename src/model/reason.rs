@@ -45,6 +45,8 @@ pub enum ReasonCode {
     Threshold,
     /// The user's new message concerns passages that are out of view.
     Relevant,
+    /// Notes have been finished on words that an earlier fold had no room for.
+    LateNotes,
     /// The caller asked for it.
     Requested,
     /// The edit was made, but what is left is so large that it will be needed again at once.
@@ -95,6 +97,7 @@ impl ReasonCode {
             Self::OverPriceStep => "The request would have been billed at the price for long prompts.",
             Self::Threshold => "A fixed threshold was reached.",
             Self::Relevant => "The user's new message concerned passages that were out of view.",
+            Self::LateNotes => "Notes were ready on words that an earlier fold had no room for.",
             Self::Requested => "The caller asked for it.",
             Self::WillRetrigger => "What is left is so large that another pass will be needed at once.",
             Self::Disabled => "The tier is off.",

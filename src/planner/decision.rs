@@ -16,7 +16,7 @@ use crate::model::profile::Caching;
 use crate::model::reason::ReasonCode;
 use crate::retention::Retention;
 use crate::rules::RULES;
-use crate::tiers::{self, Policy, Stage, TIERS, bring_back, due_notes, shrink};
+use crate::tiers::{self, Policy, Stage, TIERS, bring_back, due_notes, memory, shrink};
 use crate::view::{LastSurvey, Origin, View};
 
 /// Work that one step hands to the next, so that a step reads only the new messages. It never changes a decision.
@@ -68,8 +68,9 @@ impl Needs {
         let has_weighed = outcome.weighed_rounds || outcome.declined_ledger.is_some();
         let prices_notes =
             || due_notes::may_be_due(facts) && (due_notes::has_just_folded(facts) || priced::may_fold_soon(facts));
+        let weighs_notes = || prices_notes() || memory::late_notes(facts).is_some();
         Self {
-            archive: !facts.cx.archive.is_whole() && (searches || folds || has_weighed || prices_notes()),
+            archive: !facts.cx.archive.is_whole() && (searches || folds || has_weighed || weighs_notes()),
             index: searches && !facts.cx.index.is_up_to_date(facts.cx.archive),
         }
     }

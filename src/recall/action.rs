@@ -12,11 +12,12 @@ use crate::base::terms::Term;
 use crate::base::words::{self, is_among};
 
 /// The first word of a tool's name that is in one of these lists says what the tool does.
-const LOOKING: &str = "read get list search grep glob view find fetch query show ls todo todowrite webfetch websearch \
-    lookup retrieve describe track calculate";
+const LOOKING: &str = "read get list search grep glob view find fetch query show ls todo todowrite webfetch websearch";
 const WRITING: &str =
     "write edit multiedit patch replace create insert update append modify delete remove move rename save";
 const ACTING: &str = "add set send post cancel";
+/// A tool that none of those lists knows only shows something if one of these words leads up to its subject.
+const READING: &str = "lookup retrieve describe track calculate check validate download";
 /// Besides those that write or act, a tool with one of these in its name does its work anew at each call.
 const DEEDS: &str = "refund charge pay book transfer";
 /// An argument whose name ends in one of these says which record is meant.
@@ -71,9 +72,14 @@ impl Action {
         let may_write = if effect == Effect::Acts && has_content() { paths.clone() } else { Vec::new() };
         let records = Lines(arguments).take(LEADING_ARGUMENTS).filter_map(|argument| record(tool, argument)).collect();
         let written = if effect == Effect::WritesFiles { paths.clone() } else { Vec::new() };
-        let only_shows = effect == Effect::Looks;
-        let is_known = |word: &str| is_among(word, ACTING) || is_among(word, DEEDS);
-        let is_a_deed = effect == Effect::WritesFiles || !only_shows && words::parts(tool).any(is_known);
+        let has = |list: &str| tool.split(['-', '.']).flat_map(words::parts).any(|word| is_among(word, list));
+        // To check in is no mere check.
+        let only_shows =
+            effect == Effect::Looks || effect == Effect::Acts && has(READING) && !has(ACTING) && !has("in out");
+        let is_a_deed = match effect {
+            Effect::WritesFiles => written.is_empty(),
+            _ => !only_shows && (has(ACTING) || has(DEEDS) && !has("status")),
+        };
         let files = names_of(&paths);
         Self { effect, files, paths, records, written, may_write, is_shell: false, only_shows, is_a_deed }
     }
@@ -201,6 +207,21 @@ mod tests {
         ] {
             let action = Action::of(tool, file, arguments);
             assert_eq!((action.effect, action.files), (effect, read.files.clone()), "{tool} {arguments}");
+        }
+    }
+
+    #[test]
+    fn only_a_tool_that_does_something_other_than_write_a_file_is_a_deed() {
+        for (tools, file, shows_and_does) in [
+            ("issue_refund send_mail create_ticket", "", (false, true)),
+            ("check_refund_status lookup_order download_invoice", "", (true, false)),
+            ("refund_status check_in", "", (false, false)),
+            ("edit", "a.py", (false, false)),
+        ] {
+            for tool in tools.split(' ') {
+                let action = Action::of(tool, file, "id: 7");
+                assert_eq!((action.only_shows, action.is_a_deed), shows_and_does, "{tool}");
+            }
         }
     }
 

@@ -30,8 +30,11 @@ pub(crate) fn of<'a>(archive: &'a Archive, hit: Hit<'a>) -> Vec<Hit<'a>> {
     let following = (index + 1..=index + reach).flat_map(|index| archive.parts(index));
     let said = following.filter(|placed| !is_answered || matches!(placed.source, Source::User | Source::Reply));
     let (retraction, doubt, mut revisions) = (Cue::of_a_retraction(), Cue::of_a_doubt(), Vec::new());
-    let (mut is_doubted, mut turns) = (false, 0);
+    let (mut is_doubted, mut turns, mut last) = (false, 0, index + reach);
     for placed in said.take_while(|placed| !placed.part.passages().is_empty()) {
+        if placed.index > last {
+            break;
+        }
         let (later, is_short) = (Hit { placed, passage: 0, ..hit }, placed.part.passages().len() == 1);
         let stems = words::stems(later.text());
         let stays_on_the_subject = match placed.source {
@@ -39,11 +42,14 @@ pub(crate) fn of<'a>(archive: &'a Archive, hit: Hit<'a>) -> Vec<Hit<'a>> {
                 let has_new_figure = has_figure(hit.text()) && has_figure(later.text());
                 let signs = usize::from(retraction.is_among(&stems)) + usize::from(has_new_figure);
                 let revises = if is_short { signs > 0 } else { signs + usize::from(is_doubted) > 1 };
-                revisions.extend(revises.then_some(later));
+                // Further on, what is said between calls is about the work.
+                let counts = placed.index <= index + REACH || matches!(archive.said(placed.index), Said::Answer(_));
+                revisions.extend((revises && counts).then_some(later));
                 is_short || revises || is_answered && turns == 0
             }
             Source::User => {
                 turns += 1;
+                last = if placed.part.tokens > FOLLOW_UP_TOKENS { last.min(index + REACH) } else { last };
                 turns == 1 || turns <= MOST_TURNS && placed.part.tokens <= FOLLOW_UP_TOKENS
             }
             _ => is_short,

@@ -71,7 +71,7 @@ impl Updates {
     pub(crate) fn add(&mut self, placed: Placed<'_>, call: Option<Placed<'_>>) {
         if placed.source.is_action() {
             let action = placed.part.action();
-            let records = action.records.iter().copied().filter(|_| action.effect != Effect::Looks);
+            let records = action.records.iter().copied().filter(|_| !action.only_shows);
             for name in action.written.iter().map(|path| name_of(path)).chain(records) {
                 self.named.entry(name.into()).or_default().push(placed.index as u32);
             }
@@ -124,7 +124,7 @@ impl Updates {
         // Calls share the ids of a user or a project, so only one that has all of these is about the same record.
         let changes_the_record = |other: Placed<'_>| {
             let action = other.part.action();
-            action.effect != Effect::Looks
+            !action.only_shows
                 && own.records.iter().all(|id| action.records.contains(id))
                 && failed_write(archive, other).is_none()
         };

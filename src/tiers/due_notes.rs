@@ -2,7 +2,7 @@
 
 use ebbline_scorer::KEEP_ROUNDS;
 
-use crate::facts::Facts;
+use crate::facts::{Context, Facts};
 use crate::jobs;
 use crate::model::job::JobKind;
 use crate::recall::archive::Said;
@@ -38,16 +38,21 @@ pub(crate) fn price(facts: &Facts<'_>) -> f64 {
     f64::from(facts.tokens()) * facts.prices.read + output * cx.profile.output_price
 }
 
-/// What the user was told always counts in full. Remarks between calls count less where forgetting is cheap.
 fn has_said_enough(facts: &Facts<'_>, items: usize) -> bool {
-    let (cx, mut said) = (facts.cx, 0);
-    let untold = jobs::latest_notes(cx).map_or(0, |(end, _)| end)..facts.view.index_after(items);
-    untold.rev().take(MOST_MESSAGES).any(|index| {
+    let untold = jobs::latest_notes(facts.cx).map_or(0, |(end, _)| end)..facts.view.index_after(items);
+    exceed(facts.cx, &mut untold.rev(), facts.cx.budget.words_for_notes())
+}
+
+/// Whether the assistant's words in these messages take more than `tokens`. What the user was told always counts in
+/// full. Remarks between calls count less where forgetting is cheap.
+pub(super) fn exceed(cx: &Context<'_>, latest_first: &mut dyn Iterator<Item = usize>, tokens: u32) -> bool {
+    let mut said = 0;
+    latest_first.take(MOST_MESSAGES).any(|index| {
         said += match cx.archive.said(index) {
             Said::Answer(tokens) => tokens,
             Said::Remark(tokens) => cx.priced(tokens),
         };
-        said > cx.budget.words_for_notes()
+        said > tokens
     })
 }
 

@@ -44,19 +44,13 @@ impl Tier for Memory {
 
     /// Notes that came too late for a fold go in at once, if its ledger had no room for the words that they are about.
     fn upkeep(&self, facts: &Facts<'_>) -> Vec<Proposal> {
-        let cx = facts.cx;
-        let is_late = jobs::latest_notes(cx).is_some_and(|(end, _)| end <= facts.view.compacted_at);
-        if !is_late || cx.held || !cx.keeps_notes_beside_the_ledger() || cx.forgetting_price == 0.0 {
+        if !late_notes(facts).is_some_and(|end| lacks_words(facts, end)) {
             return Vec::new();
         }
         let policy = Policy { drops_rounds_freely: true, notes_from_tokens: None };
         let terms = Terms { retention: &Retention::for_a_ledger(facts), policy: &policy, forced: None };
-        match fold_for_notes(facts, &terms) {
-            Some(fold) if !fold::holds_all_awaiting_notes(facts) => {
-                vec![Proposal::Act(Action::new(TierId::Memory, ReasonCode::Threshold, Vec::new(), fold.changes(facts)))]
-            }
-            _ => Vec::new(),
-        }
+        let Some(fold) = fold_for_notes(facts, &terms) else { return Vec::new() };
+        vec![Proposal::Act(Action::new(TierId::Memory, ReasonCode::LateNotes, Vec::new(), fold.changes(facts)))]
     }
 
     /// Updates the notes if they are due.
@@ -80,6 +74,32 @@ impl Tier for Memory {
             Progress::Done(_) => Vec::new(),
         }
     }
+}
+
+/// The boundary of notes that were ordered by the time of the last fold, and are not in its ledger.
+pub(crate) fn late_notes(facts: &Facts<'_>) -> Option<usize> {
+    let cx = facts.cx;
+    let is_wanted = cx.keeps_notes_beside_the_ledger() && cx.forgetting_price > 0.0 && !cx.held;
+    let (end, notes) = jobs::latest_notes(cx).filter(|(end, _)| is_wanted && *end <= facts.view.compacted_at)?;
+    (!fold::earlier_folds_hold(facts, &notes_entry(cx, end, &notes.text))).then_some(end)
+}
+
+/// Whether much that the assistant said ahead of the index `end` is neither in view nor retold there.
+fn lacks_words(facts: &Facts<'_>, end: usize) -> bool {
+    let (cx, mut shown) = (facts.cx, vec![false; end]);
+    for entry in fold::earlier_entries(facts) {
+        let messages = match &entry {
+            Entry::Remark { index, .. } => *index..index + 1,
+            entry => entry.topic().and_then(Topic::source).map_or(0..0, Ref::messages),
+        };
+        shown.iter_mut().take(messages.end).skip(messages.start).for_each(|is_shown| *is_shown = true);
+    }
+    let lacking = (0..end).filter(|index| !shown[*index] && facts.view.find(*index).is_none());
+    due_notes::exceed(cx, &mut lacking.rev(), cx.budget.words_for_notes() / 4)
+}
+
+fn notes_entry(cx: &Context<'_>, end: usize, text: &str) -> Entry {
+    Entry::passage(Topic::Notes(Ref::span(0..end)), &jobs::without_pins(cx, text))
 }
 
 fn is_due(facts: &Facts<'_>, settings: &MemorySettings, policy: &Policy) -> bool {
@@ -114,7 +134,7 @@ fn fold_for_notes(facts: &Facts<'_>, terms: &Terms<'_>) -> Option<Fold> {
         false => may_snip && retention.releases(round) && snip::is_recoverable(facts, round),
     };
     let leaving = rounds::leaving(&facts.rounds, goes);
-    let entry = Entry::passage(Topic::Notes(Ref::span(0..end)), &jobs::without_pins(cx, &notes.text));
+    let entry = notes_entry(cx, end, &notes.text);
     // Notes that are in view already, or older than a summary that is, have nothing to add.
     let is_outdone = jobs::successes(cx, JobKind::Summary)
         .any(|(span, _)| span.end > end && facts.view.find(span.end - 1).is_none());

@@ -11,7 +11,7 @@ mod excerpt;
 mod first_page;
 pub(crate) mod fold;
 mod full_compact;
-mod memory;
+pub(crate) mod memory;
 pub(crate) mod microcompact;
 mod page;
 mod provider;

@@ -17,7 +17,7 @@ pub(crate) trait Tier: Sync {
     /// Says what the tier would do to the view. The planner takes the proposals in order.
     fn propose(&self, facts: &Facts<'_>, terms: &Terms<'_>) -> Vec<Proposal>;
 
-    /// Says what must be done to keep the tier's earlier edits sound, before any new one is weighed.
+    /// Says what must be done to keep earlier edits sound or to complete them, before any new one is weighed.
     fn upkeep(&self, _facts: &Facts<'_>) -> Vec<Proposal> {
         Vec::new()
     }

@@ -99,6 +99,22 @@ fn a_chat_that_a_new_session_takes_over_loses_no_words_for_longer_than_notes_tak
 }
 
 #[test]
+fn neither_a_summary_nor_a_pin_makes_notes_late() {
+    for compacts in [true, false] {
+        let mut agent = chatting();
+        assert!((0..TURNS).any(|number| turn(&mut agent, number, 0).acted("memory")));
+        (0..6).for_each(|number| drop(turn(&mut agent, number, 0)));
+        if compacts {
+            agent.host.command("compact", json!({"now": agent.now, "focus": "the items"})).unwrap();
+        } else {
+            agent.host.command("pin", json!({"text": agreement(3)})).unwrap();
+        }
+        let sent = turn(&mut agent, 0, 0);
+        assert!(!sent.acted("memory") && sent.shows("<ebbline-summary") == compacts, "{compacts}");
+    }
+}
+
+#[test]
 fn an_edit_of_the_users_last_message_is_not_taken_for_a_cold_cache() {
     let mut agent = Setup::new("anthropic", 200_000).start();
     let last = (0..22).map(|number| turn(&mut agent, number, 0)).last().unwrap();

@@ -176,6 +176,18 @@ fn a_revision_comes_back_across_the_calls_that_led_to_it() {
 }
 
 #[test]
+fn the_figures_of_a_new_task_revise_nothing() {
+    let mut agent = Setup::new("anthropic", 16_000).start();
+    agent.use_tool("Read", json!({}), "zebra_port = 8080");
+    agent.exchange("It is set.", &prose("exporter", 100));
+    agent.read_files(4, 100);
+    agent.exchange("All 17 tests pass.", "Thank you.");
+    agent.send();
+    let answer = agent.host.recall(json!({"query": "zebra_port"}));
+    assert!(answer.contains("8080") && !answer.contains("17 tests"), "{answer}");
+}
+
+#[test]
 fn two_refunds_are_found_as_two_and_neither_outdates_the_other() {
     for receipts in [["RF-7781", "RF-7782"], ["sent", "sent"]] {
         let mut agent = Setup::new("anthropic", 16_000).start();

@@ -277,16 +277,6 @@ pub(super) fn earlier_entries(facts: &Facts<'_>) -> Vec<Entry> {
     earlier_folds(facts).flat_map(|round| facts.view.items[facts.rounds[round].items.start].ledger()).collect()
 }
 
-/// Whether the ledger holds clearly more of the assistant's words than its usual cap, as it does if it has dropped none.
-pub(super) fn holds_all_awaiting_notes(facts: &Facts<'_>) -> bool {
-    let is_said = |entry: &&Entry| match entry.topic() {
-        Some(Topic::Excerpt { from, .. }) => from.starts_with("assistant"),
-        _ => matches!(entry, Entry::Remark { .. }),
-    };
-    earlier_entries(facts).iter().filter(is_said).map(Entry::tokens).sum::<u64>()
-        > (facts.cx.budget.words_for_notes() / 4 * 5).into()
-}
-
 /// Whether a fold in view has this entry. Searching the text is much quicker than decoding it.
 pub(super) fn earlier_folds_hold(facts: &Facts<'_>, entry: &Entry) -> bool {
     let rendered = entry.render();
