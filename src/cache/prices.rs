@@ -17,14 +17,18 @@ pub(crate) struct Prices {
 
 impl Prices {
     pub(crate) fn of(cache: &CacheState, profile: &Profile) -> Self {
-        let is_long = cache.entries.last().is_some_and(|last| last.long);
         if cache.is_working(profile) {
-            let write = profile.long_ttl.filter(|_| is_long).map_or(profile.write_price, |(_, price)| price);
+            let write = if cache.is_all_long() { long_write_price(profile) } else { profile.write_price };
             Self { read: profile.read_price, write }
         } else {
             Self { read: 1.0, write: 1.0 }
         }
     }
+}
+
+/// The price of a write for the longer lifetime, or the usual one where there is no such lifetime.
+fn long_write_price(profile: &Profile) -> f64 {
+    profile.long_ttl.map_or(profile.write_price, |(_, price)| price)
 }
 
 /// What every token of a request with this much input costs, as a multiple of the price for short prompts.
@@ -43,7 +47,7 @@ pub(crate) fn input_cost(profile: &Profile, input: u64, written: u64, read: u64)
 
 /// What it adds to [`input_cost`] that the first `long` tokens are cached for the longer lifetime.
 pub(crate) fn long_life_cost(profile: &Profile, input: u64, long: u64, read: u64) -> f64 {
-    let extra = profile.long_ttl.map_or(0.0, |(_, price)| price - profile.write_price);
+    let extra = long_write_price(profile) - profile.write_price;
     let written = if long < profile.min_cached.into() { 0 } else { long.min(input).saturating_sub(read) };
     written as f64 * extra * step_factor(profile, input)
 }
@@ -56,7 +60,7 @@ pub(crate) fn output_cost(profile: &Profile, usage: Usage) -> f64 {
 pub(crate) fn usage_cost(profile: &Profile, usage: Usage) -> u64 {
     let (read, write) = (f64::from(usage.read.unwrap_or_default()), f64::from(usage.write));
     let plain = (f64::from(usage.input) - read - write).max(0.0);
-    let long_price = profile.long_ttl.map_or(profile.write_price, |(_, price)| price);
+    let long_price = long_write_price(profile);
     let written = write * profile.write_price + f64::from(usage.long_write) * (long_price - profile.write_price);
     let input = (plain + read * profile.read_price + written) * step_factor(profile, usage.input.into());
     (input + output_cost(profile, usage)) as u64

@@ -89,7 +89,12 @@ impl CacheState {
 
     /// How long the whole of the last request stays cached.
     pub(crate) fn lifetime(&self, profile: &Profile) -> Millis {
-        self.lifetime_of(self.entries.last().is_some_and(|last| last.long), profile)
+        self.lifetime_of(self.is_all_long(), profile)
+    }
+
+    /// Whether the whole of the last request was cached for the longer lifetime.
+    pub(super) fn is_all_long(&self) -> bool {
+        self.entries.last().is_some_and(|last| last.long)
     }
 
     pub(crate) fn lifetime_of(&self, is_long: bool, profile: &Profile) -> Millis {

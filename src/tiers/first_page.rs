@@ -34,7 +34,8 @@ pub(super) fn cut(facts: &Facts<'_>, at: At, kept: u32, keeps_media: bool, chang
     let is_whole = facts.view.slot(at).replaced.is_none();
     if is_whole && kept >= TERSE_BELOW_TOKENS && found.media.is_empty() {
         let is_said = found.kind == Kind::Text;
-        let web_page = if is_said || shows_a_file(facts, at) { None } else { preview::of_web_page(&found.text) };
+        let web_page =
+            if is_said { None } else { preview::of_web_page(&found.text).filter(|_| !shows_a_file(facts, at)) };
         if is_said || web_page.is_some() {
             let place = changes.way_back(facts.cx, reference, || found.text.clone());
             let place = place.map(|place| format!(" For all of it: {place}")).unwrap_or_default();

@@ -59,10 +59,7 @@ pub(crate) fn is_a_question(text: &str) -> bool {
 
 /// The last question in a text that also says something else.
 pub(crate) fn last_question(text: &str) -> Option<&str> {
-    let mut last = None;
-    for sentence in pieces(text, SENTENCE_ENDS) {
-        last = if is_a_question(sentence) { Some(sentence) } else { last };
-    }
+    let last = pieces(text, SENTENCE_ENDS).rfind(|sentence| is_a_question(sentence));
     last.filter(|last| last.len() < text.trim_ascii_end().len())
 }
 
@@ -71,6 +68,6 @@ pub(crate) fn tells_of_the_speaker(text: &str, speaker: &Cue) -> bool {
     pieces(text, CLAUSE_ENDS).any(|clause| !is_a_question(clause) && speaker.is_among(&words::stems(clause)))
 }
 
-fn pieces<'a>(text: &'a str, ends: &'a str) -> impl Iterator<Item = &'a str> {
+fn pieces<'a>(text: &'a str, ends: &'a str) -> impl DoubleEndedIterator<Item = &'a str> {
     text.split_inclusive(|letter| ends.contains(letter))
 }

@@ -415,6 +415,17 @@ fn calls_that_repeat_by_turns_are_counted() {
 
 #[test]
 fn queries_that_differ_only_in_the_middle_are_told_apart() {
+    let mut agent = Setup::new("openai-chat", 64_000).settings(json!({"preset": "frugal"})).start();
+    for tenant in [17, 42] {
+        let query = format!("DELETE FROM orders\n{0}AND tenant = {tenant}\n{0}", "AND a = b\n".repeat(10));
+        agent.use_tool("sql", json!({"query": query}), "ok");
+    }
+    let sent = fold(&mut agent);
+    assert!(sent.shows("tenant = 17") && sent.shows("tenant = 42"), "{}", ledger(&sent));
+}
+
+#[test]
+fn queries_that_are_too_long_for_a_line_are_told_apart_too() {
     for (conditions, between) in [(10, "\n"), (40, "\n"), (40, " ")] {
         let mut agent = Setup::new("openai-chat", 64_000).start();
         let (tenants, padding) = ([17, 42, 43], format!("AND ä = b{between}").repeat(conditions));
